@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from dc_gym.errors import InputError, listing, one_line
 from dc_gym.scenario.files import locate, plain_copy, read_yaml
 from dc_gym.scenario.model import FieldError, Location, describe, format_location
+from dc_gym.scenario.placement import place_at_random
 from dc_gym.scenario.ranges import find_ranges
 from dc_gym.scenario.scenario import Scenario
 
@@ -39,13 +40,13 @@ class ScenarioTemplate:
 
     def draw(self, seed: int) -> Scenario:
         """The scenario of the episode with this seed."""
-        if not self._ranges:
+        if not self._ranges and self._example.placement == "fixed":
             return self._example
         rng = np.random.default_rng(seed)
         for _ in range(_MAX_DRAWS):
             try:
                 values = {where: found.draw(rng) for where, found in self._ranges.items()}
-                return self._fill(values, like=self._example)
+                return self._placed(self._filled(values), rng)
             except InputError as error:  # values that are each valid can still clash
                 clash = error
         raise clash
@@ -59,12 +60,20 @@ class ScenarioTemplate:
 
     def _with_option(self, option: int, like: Scenario | None = None) -> Scenario:
         options = {where: found.options[: option + 1][-1] for where, found in self._ranges.items()}
-        return self._fill(options, like)
+        return self._checked(self._filled(options), like)
 
-    def _fill(self, values: dict[Location, Any], like: Scenario | None) -> Scenario:
+    def _filled(self, values: dict[Location, Any]) -> dict[str, Any]:
         document = copy.deepcopy(self._document)
         for location, value in values.items():
             _assign(document, location, value)
+        return document
+
+    def _placed(self, document: dict[str, Any], rng: np.random.Generator) -> Scenario:
+        if document.get("placement") == "random":
+            place_at_random(document, self._example.topology, rng)
+        return self._checked(document, like=self._example)
+
+    def _checked(self, document: dict[str, Any], like: Scenario | None) -> Scenario:
         try:
             scenario = Scenario.model_validate(document, context={"folder": self._folder})
         except ValidationError as error:

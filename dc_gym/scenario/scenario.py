@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from dc_gym.scenario.fabrics import AnyFabric
-from dc_gym.scenario.faults import AnyFault, Timed
+from dc_gym.scenario.faults import AnyFault, OnLink, Timed
 from dc_gym.scenario.jobs import AnyJob
 from dc_gym.scenario.jobs.base import Job
 from dc_gym.scenario.model import Count, FieldError, Section, refuse_repeats
@@ -32,6 +32,7 @@ class Scenario(Section):
     step_seconds: Duration = Field(0.02, alias="step")
     time_limit_seconds: Duration = Field(60.0, alias="time_limit")
     cap_floor: float = Field(0.01, strict=True, gt=0, le=1)
+    placement: Literal["fixed", "random"] = "fixed"
     jobs: tuple[AnyJob, ...] = Field(min_length=1, max_length=MAX_JOBS)
     faults: tuple[AnyFault, ...] = Field((), max_length=MAX_FAULTS)
     control: dict[str, JsonValue] | None = None  # overrides that remove a failure's cause
@@ -114,6 +115,11 @@ class Scenario(Section):
         if self.congestion_control == "dctcp" and not self.marks_packets:
             problem = "dctcp needs switches that mark; set topology.ecn_threshold, like 15kB"
             raise FieldError(problem, "congestion_control")
+        if self.placement == "random" and (
+            any(job.kind == "matrix" for job in self.jobs)
+            or any(isinstance(fault, OnLink) for fault in self.faults)
+        ):
+            raise FieldError("cannot move a matrix or a link's fault; use `fixed`", "placement")
         for index, job in enumerate(self.jobs):
             if job.start_seconds >= self.time_limit_seconds:
                 raise FieldError(

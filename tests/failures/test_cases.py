@@ -21,8 +21,8 @@ def first_job(env, seed=0, agent="tcp"):
 
 
 def test_every_bundled_case_is_checked():
-    cases = {name.removeprefix("failures/") for name in bundled("scenario") if "/" in name}
-    assert cases == set(CASES)
+    cases = {name for name in bundled("scenario") if name.startswith("failures/")}
+    assert cases == {f"failures/{case}" for case in CASES}
 
 
 @pytest.mark.parametrize("case", CASES)
