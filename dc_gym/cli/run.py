@@ -11,7 +11,7 @@ from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.plugins import load_agent
 from dc_gym.errors import InputError
 from dc_gym.results.episode import play
-from dc_gym.results.run_folder import RunFolder, default_path
+from dc_gym.results.run_folder import RunFolder, default_path, describe_task
 from dc_gym.scenario.files import parse_yaml
 from dc_gym.scenario.loading import load_scenario
 
@@ -38,7 +38,7 @@ def run(
         raise InputError(f"--episodes: must be 1 or more, not {episodes}")
     if seed < 0:
         raise InputError(f"--seed: must be 0 or more, not {seed}")
-    template = load_scenario(scenario, dict(map(_parse_assignment, assignments or [])))
+    template = load_scenario(scenario, dict(map(parse_assignment, assignments or [])))
     if control:
         if not (overrides := template.draw(seed).control):
             raise InputError(f"{scenario}: control: is missing; add it, or leave out --control")
@@ -53,11 +53,12 @@ def run_episodes(
     env: DataCenterEnv, agent_name: str, seeds: range, path: Path, **settings: str
 ) -> list[dict[str, Any]]:
     """Play, save and print episodes. Returns their summaries."""
+    task = env.template
     agent = load_agent(agent_name, env)
-    settings = {"agent": agent_name, "backend": env.backend} | settings
+    about = describe_task(task, env.template) | {"agent": agent_name, "backend": env.backend}
     summaries: list[dict[str, Any]] = []
     try:
-        with RunFolder(path, env.template.to_dict(), **settings) as folder:
+        with RunFolder(path, env.template.to_dict(), **about, **settings) as folder:
             if env.backend == "sim":
                 load_simulator()
             for number, seed in enumerate(seeds, start=1):
@@ -74,7 +75,7 @@ def run_episodes(
     return summaries
 
 
-def _parse_assignment(assignment: str) -> tuple[str, Any]:
+def parse_assignment(assignment: str) -> tuple[str, Any]:
     key, equals, value = assignment.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {assignment}: write KEY=VALUE, like topology.buffer=16kB")

@@ -8,12 +8,13 @@ from dc_gym.backend import Counters, Floats
 from dc_gym.env.rewards import goodput
 from dc_gym.errors import InputError, suggest
 from dc_gym.iroko.state import backlog, cap_shares
+from dc_gym.scenario.jobs.tally import jain_index
 
 _LONG_QUEUE = 0.3
 
 
 def _jain(shares: Floats) -> float:
-    return float(shares.sum() ** 2 / (len(shares) * (shares**2).sum())) if shares.any() else 1.0
+    return jain_index(shares.tolist()) or 1.0
 
 
 def _gini(shares: Floats) -> float:

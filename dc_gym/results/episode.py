@@ -1,16 +1,22 @@
 """One episode of an agent in an env, recorded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from dc_gym.backend import HOST_COUNTERS, PORT_COUNTERS, Counters
+from dc_gym.backend import Counters, JobState
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.plugins import Agent
+from dc_gym.env.score import charged_seconds, score_seconds
+from dc_gym.env.snapshot import Snapshot
+from dc_gym.env.task import describe
 from dc_gym.failures.post_mortem import post_mortem
+from dc_gym.results.step_log import StepLog
+from dc_gym.scenario.scenario import Scenario
 
 _DOUBTFUL_LATE_SHARE = 0.05
 _DOUBTFUL_SATURATED_SHARE = 0.2
@@ -20,8 +26,12 @@ _DOUBTFUL_SATURATED_SHARE = 0.2
 class Episode:
     summary: dict[str, Any]  # its entry in summary.json
     scenario: dict[str, Any]  # with the ranges drawn
-    steps: pa.Table
+    steps_parquet: bytes
     files: dict[str, bytes]
+
+    @cached_property
+    def steps(self) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self.steps_parquet)).read()
 
 
 def play(
@@ -29,39 +39,64 @@ def play(
 ) -> Episode:
     agent.reset(seed)
     observation, info = env.reset(seed=seed)
-    history: list[Counters] = []
-    rewards: list[float] = []
+    log = StepLog(env.scenario, env.backend)
     ended = False
     while not ended:
         observation, reward, terminated, truncated, info = env.step(agent.act(observation, info))
         ended = terminated or truncated
-        history.append(info["counters"])
-        rewards.append(reward)
+        log.add(info["counters"], reward)
         if on_step is not None:
-            on_step(history[-1])
-    last = history[-1]
+            on_step(info["counters"])
+    last: Counters = info["counters"]
     summary = {
         "seed": seed,
         "simulated": env.backend == "sim",
-        "steps": len(history),
+        "steps": len(log.rewards),
         "late_steps": last.late_steps,
         "seconds": last.seconds,
-        "return": sum(rewards),
+        "return": sum(log.rewards),
         "score_seconds": info["score_seconds"],
         "drops": info["drops"],
         "marks": int(last.port_marks.sum()),
         "cpu_busy_share": last.cpu_busy_seconds / last.seconds,
         "cpu_saturated_share": last.cpu_saturated_seconds / last.seconds,
-        "doubts": doubts(last, len(history)),
-        "jobs": list(info["jobs"]),
+        "doubts": doubts(last, len(log.rewards)),
+        "jobs": _jobs(last, seed),
     }
     for index, job in enumerate(summary["jobs"]):
         cut_short = job["status"] == "timed_out" and env.scenario.jobs[index].scored
         if job["status"] == "failed" or cut_short:
-            job["post_mortem"] = post_mortem(index, history)
+            job["post_mortem"] = post_mortem(index, log.history)
         job.pop("events", None)  # the post-mortem's timeline tells them
-    steps = _step_table(history, rewards, env.backend)
-    return Episode(summary, env.scenario.to_dict(), steps, env.files())
+    return Episode(summary, env.scenario.to_dict(), log.to_parquet(), env.files())
+
+
+def crashed_episode(scenario: Scenario, backend: str, seed: int, error: str) -> Episode:
+    """Every job failed with no progress. No score is worse, so a crash never pays."""
+    failed = JobState("failed", error="the agent crashed")
+    nothing = replace(Counters.at_start(scenario), jobs=(failed,) * len(scenario.jobs))
+    summary = {
+        "seed": seed,
+        "simulated": backend == "sim",
+        "crash": error,
+        "steps": 0,
+        "late_steps": 0,
+        "seconds": 0.0,
+        "score_seconds": score_seconds(nothing),
+        **dict.fromkeys(("return", "drops", "marks", "cpu_busy_share", "cpu_saturated_share")),
+        "doubts": [],
+        "jobs": _jobs(nothing, seed),
+    }
+    return Episode(summary, scenario.to_dict(), StepLog(scenario, backend).to_parquet(), {})
+
+
+def _jobs(last: Counters, seed: int) -> list[dict[str, Any]]:
+    charged = charged_seconds(Snapshot.of(last)).tolist()
+    described = zip(describe(last, seed)["jobs"], last.scenario.jobs, charged, strict=True)
+    return [
+        entry | {"charged_seconds": seconds if job.scored else None}
+        for entry, job, seconds in described
+    ]
 
 
 def doubts(last: Counters, steps: int) -> list[str]:
@@ -78,24 +113,3 @@ def doubts(last: Counters, steps: int) -> list[str]:
             "lengthen `step`, speed up the agent or stop other work"
         )
     return found
-
-
-def _step_table(history: list[Counters], rewards: list[float], backend: str) -> pa.Table:
-    """A row for each step. Port, host and job columns hold a list, in the order of the metadata."""
-    scenario = history[0].scenario
-    columns: dict[str, Any] = {
-        "seconds": [counters.seconds for counters in history],
-        "reward": rewards,
-        "late_steps": [counters.late_steps for counters in history],
-        "job_progress": [[job.progress for job in counters.jobs] for counters in history],
-    }
-    for name in PORT_COUNTERS + HOST_COUNTERS:
-        rows = np.array([getattr(counters, name) for counters in history]).round().astype(np.int64)
-        columns[name] = pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
-    names = {
-        "backend": [backend],
-        "hosts": scenario.topology.hosts,
-        "ports": [port.name for port in scenario.topology.ports],
-        "jobs": [job.name for job in scenario.jobs],
-    }
-    return pa.table(columns, metadata={key: "\n".join(value) for key, value in names.items()})

@@ -1,21 +1,25 @@
 """The run folder. However a run ends, summary.json lists only episodes that are whole."""
 
+import functools
 import json
 import os
 import platform
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import pyarrow.parquet as pq
 import yaml
 
 from dc_gym.errors import InputError
-from dc_gym.results.episode import Episode
+from dc_gym.scenario.loading import ScenarioTemplate
+
+if TYPE_CHECKING:  # `import dc_gym` should not load Arrow
+    from dc_gym.results.episode import Episode
 
 FORMAT = 1
 _CLAIM = "scenario.yaml"
@@ -38,18 +42,51 @@ def default_path(name: str) -> Path:
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
-    path = folder / "summary.json"
+    return read_record(folder / "summary.json")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """One of our JSON files, if it is whole and of a format that we know."""
     try:
-        summary = json.loads(path.read_bytes())
+        record = json.loads(path.read_bytes())
     except FileNotFoundError:
         raise InputError(f"{path}: is missing, so no episode finished; run it again") from None
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read ({error}); run it again") from None
-    if not isinstance(summary, dict) or not isinstance(summary.get("format"), int):
-        raise InputError(f"{path}: format: is missing; give a folder made by dc-gym run")
-    if summary["format"] > FORMAT:
-        raise InputError(f"{path}: format: {summary['format']} is too new; upgrade dc_gym")
-    return summary
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise InputError(f"{path}: format: is missing; give a folder made by dc-gym run or bench")
+    if record["format"] > FORMAT:
+        raise InputError(f"{path}: format: {record['format']} is too new; upgrade dc_gym")
+    return record
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    """Replace the file in one step, so that a kill leaves the old one or the new one."""
+    draft = path.with_name(f"{path.name}.partial")
+    with draft.open("w", encoding="utf-8") as file:
+        json.dump(record, file, indent=1)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def describe_task(task: ScenarioTemplate, played: ScenarioTemplate) -> dict[str, Any]:
+    """The summary's keys that say what the task was, if its agent changed it to `played`."""
+    before, after = task.to_dict(), played.to_dict()
+    replaced = {key: before.get(key) for key in before | after if before.get(key) != after.get(key)}
+    return {"task": task.name} | ({"scenario_before_agent": replaced} if replaced else {})
+
+
+@contextmanager
+def explaining_write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileExistsError:
+        problem = "already exists, and a run never overwrites anything"
+        raise InputError(f"{path}: {problem}; choose a new --output") from None
+    except OSError as error:
+        problem = f"cannot write there ({error.strerror})"
+        raise InputError(f"{path}: {problem}; choose another --output") from None
 
 
 class RunFolder:
@@ -68,7 +105,7 @@ class RunFolder:
         }
 
     def __enter__(self) -> Self:
-        with self._explaining_errors():
+        with explaining_write_errors(self.path):
             if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
                 raise FileExistsError
             self._made = [p for p in (self.path, *self.path.parents) if not p.exists()]
@@ -87,43 +124,37 @@ class RunFolder:
                 for folder in self._made:
                     folder.rmdir()
 
-    def add(self, episode: Episode) -> None:
+    def add(self, episode: "Episode") -> None:
         folder = self.path / "episodes" / f"{len(self._episodes):04}"
         draft = folder.with_suffix(".partial")
         files = {f"jobs/{name}": content for name, content in episode.files.items()}
-        with self._explaining_errors():
+        with explaining_write_errors(self.path):
             for name, content in (files | {_CLAIM: _to_yaml(episode.scenario).encode()}).items():
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
                 (draft / name).write_bytes(content)
-            pq.write_table(episode.steps, draft / "steps.parquet", compression="zstd")
+            (draft / "steps.parquet").write_bytes(episode.steps_parquet)
             draft.rename(folder)
             self._episodes.append(episode.summary)
-            self._write_summary()
+            write_record(self.path / "summary.json", self._summary)
 
-    def _write_summary(self) -> None:
-        draft = self.path / "summary.json.partial"
-        with draft.open("w", encoding="utf-8") as file:
-            json.dump(self._summary, file, indent=1)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.path / "summary.json")
-
-    @contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except FileExistsError:
-            problem = "already exists, and a run never overwrites anything"
-            raise InputError(f"{self.path}: {problem}; choose a new --output") from None
-        except OSError as error:
-            problem = f"cannot write there ({error.strerror})"
-            raise InputError(f"{self.path}: {problem}; choose another --output") from None
+    def resume(self) -> None:
+        """In place of entering: go on from wherever a run stopped. The caller holds a lock."""
+        with explaining_write_errors(self.path):
+            if (self.path / "summary.json").exists():
+                self._summary = read_summary(self.path)
+                self._episodes = self._summary["episodes"]
+            else:
+                self.path.mkdir(parents=True, exist_ok=True)
+                (self.path / _CLAIM).write_text(_to_yaml(self._scenario), encoding="utf-8")
+            for unlisted in self.path.glob(f"episodes/{len(self._episodes):04}*"):
+                shutil.rmtree(unlisted)
 
 
 def _to_yaml(document: dict[str, Any]) -> str:
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True)
 
 
+@functools.cache
 def _versions() -> dict[str, str]:
     versions = {"python": platform.python_version(), "kernel": platform.release()}
     for library in _LIBRARIES:

@@ -1,0 +1,69 @@
+"""How much faster one agent is than another on the same seeds, and how sure that is."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dc_gym.backend import Floats
+
+RESAMPLES = 10_000
+
+# By task: an agent's log scores, with a row for each of its policies and a column for each seed.
+Scores = Mapping[str, pd.DataFrame]
+
+
+class Ratio(NamedTuple):
+    """An estimate and its 95% interval."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+def paired_ratio(agent: Scores, reference: Scores) -> Ratio:
+    """The geometric mean, over the reference's tasks, of its score divided by the agent's.
+
+    The bootstrap draws seeds within each task, and each side's policies once for all tasks. There
+    is no estimate if a task has no seed in common, and no interval if one has only one.
+    """
+    seeds = {
+        task: scores.columns.intersection(agent[task].columns) if task in agent else ()
+        for task, scores in reference.items()
+    }
+    if not (fewest_seeds := min(map(len, seeds.values()), default=0)):
+        return Ratio()
+    rng = np.random.default_rng(0)  # the same episodes always give the same table
+    ours = _draw_policies(agent, rng)
+    theirs = ours if agent is reference else _draw_policies(reference, rng)
+    logs = np.zeros(RESAMPLES + 1)
+    for task in sorted(seeds):
+        gains = _by_seed(reference[task][seeds[task]], theirs)
+        gains -= _by_seed(agent[task][seeds[task]], ours)
+        weights = _draw_counts(gains.shape[1], rng) * np.isfinite(gains)
+        logs += _divide(np.nansum(weights * gains, axis=1), weights.sum(axis=1)) / len(seeds)
+    if fewest_seeds < 2:
+        return Ratio(math.exp(logs[0]))
+    return Ratio(math.exp(logs[0]), *np.exp(np.nanquantile(logs[1:], [0.025, 0.975])).tolist())
+
+
+def _draw_counts(size: int, rng: np.random.Generator) -> Floats:
+    """How often each resample holds each item. The first row is the sample itself."""
+    return np.vstack([np.ones(size), rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)])
+
+
+def _draw_policies(scores: Scores, rng: np.random.Generator) -> pd.DataFrame:
+    policies = sorted({policy for table in scores.values() for policy in table.index})
+    return pd.DataFrame(_draw_counts(len(policies), rng), columns=policies)
+
+
+def _by_seed(table: pd.DataFrame, policy_counts: pd.DataFrame) -> Floats:
+    """Resamples × seeds: the mean over the drawn policies. A stopped benchmark has gaps."""
+    counts, logs = policy_counts[table.index].to_numpy(), table.to_numpy()
+    return _divide(counts @ np.nan_to_num(logs), counts @ np.isfinite(logs))
+
+
+def _divide(sums: Floats, counts: Floats) -> Floats:
+    return sums / np.where(counts > 0, counts, np.nan)

@@ -1,0 +1,75 @@
+"""An episode's steps, on their way to steps.parquet."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dc_gym.backend import HOST_COUNTERS, PORT_COUNTERS, Counters
+from dc_gym.scenario.scenario import Scenario
+
+# Compressing makes an emulated step late, so a batch is larger than any bundled scenario's episode.
+_BATCH_BYTES = 32_000_000
+_THINNING = 32
+
+
+class StepLog:
+    """A row for each step. Port, host and job columns hold a list, in the order of the metadata."""
+
+    def __init__(self, scenario: Scenario, backend: str) -> None:
+        topology = scenario.topology
+        self._widths = dict.fromkeys(PORT_COUNTERS, len(topology.ports))
+        self._widths |= dict.fromkeys(HOST_COUNTERS, len(topology.hosts))
+        self._batch_steps = _BATCH_BYTES // (8 * sum(self._widths.values()))
+        names = {
+            "backend": [backend],
+            "hosts": topology.hosts,
+            "ports": [port.name for port in topology.ports],
+            "jobs": [job.name for job in scenario.jobs],
+        }
+        self._schema = pa.schema(
+            {
+                "seconds": pa.float64(),
+                "reward": pa.float64(),
+                "late_steps": pa.int64(),
+                "job_progress": pa.list_(pa.float64()),
+                **{name: pa.list_(pa.int64(), width) for name, width in self._widths.items()},
+            },
+            metadata={key: "\n".join(value) for key, value in names.items()},
+        )
+        self.rewards: list[float] = []
+        self._thinned: list[Counters] = []
+        self._batch: list[Counters] = []
+        self._file = pa.BufferOutputStream()
+        self._writer = pq.ParquetWriter(self._file, self._schema, compression="zstd")
+
+    @property
+    def history(self) -> list[Counters]:
+        """Every step of the latest batch, after a sample of the earlier ones."""
+        return self._thinned + self._batch
+
+    def add(self, counters: Counters, reward: float) -> None:
+        if len(self._batch) > self._batch_steps:
+            self._compress_batch()
+        self._batch.append(counters)
+        self.rewards.append(reward)
+
+    def to_parquet(self) -> bytes:
+        """Ends the log."""
+        self._compress_batch()
+        self._writer.close()
+        return bytes(self._file.getvalue())
+
+    def _compress_batch(self) -> None:
+        batch = self._batch
+        columns = {
+            "seconds": [counters.seconds for counters in batch],
+            "reward": self.rewards[len(self.rewards) - len(batch) :],
+            "late_steps": [counters.late_steps for counters in batch],
+            "job_progress": [[job.progress for job in counters.jobs] for counters in batch],
+        }
+        for name, width in self._widths.items():
+            rows = np.array([getattr(counters, name) for counters in batch]).round()
+            columns[name] = pa.FixedSizeListArray.from_arrays(rows.astype(np.int64).ravel(), width)
+        self._writer.write_table(pa.table(columns, schema=self._schema))
+        self._thinned += batch[::_THINNING]
+        self._batch = []
