@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dc_gym.env.backends import make_backend, refuse_unfit
 from dc_gym.env.layout import layout_of
 from dc_gym.env.observations import Observation
+from dc_gym.env.render import Frame, make_renderers, render_metadata
 from dc_gym.env.rewards import Reward
 from dc_gym.env.snapshot import Snapshot
 from dc_gym.env.task import Task, Vector, caps_bps, describe, episode_seed
@@ -45,6 +46,7 @@ class DataCenterEnv(gymnasium.Env[Vector, Vector]):
     too. With `backend="sim"` all figures are simulated, and time passes only inside `step()`.
     """
 
+    metadata = render_metadata()
     _spec: EnvSpec | None = None
 
     def __init__(
@@ -53,14 +55,14 @@ class DataCenterEnv(gymnasium.Env[Vector, Vector]):
         backend: str = "mininet",
         observation: str | Observation = "default",
         reward: str | Reward = "default",
-        render_mode: None = None,
+        render_mode: str | None = None,
     ) -> None:
-        if render_mode is not None:
-            raise InputError(f"render_mode: {render_mode!r} is not offered; leave it out")
+        self.render_mode, self._renderers = render_mode, make_renderers(render_mode, backend)
         self.backend, self._backend = backend, make_backend(backend)
         self.template = load_scenario(scenario)
         refuse_unfit(self.template, backend)
         self.scenario: Scenario = self.template.draw(seed=0)  # the latest episode's
+        self.metadata = render_metadata(self.scenario.step_seconds)
         self._task = task = Task(self.scenario, observation, reward)
         self.observation_names = task.observation_names
         self.observation_space, self.action_space = task.observation_space, task.action_space
@@ -87,6 +89,8 @@ class DataCenterEnv(gymnasium.Env[Vector, Vector]):
             self.scenario = self.template.draw(self._seed)
             self._layout = layout_of(self.scenario)
             counters = self._backend.reset(self.scenario, self._seed)
+            for renderer in self._renderers:
+                renderer.watch(counters)
             idle = self._latest = Snapshot.of(counters, self._layout)
             return self._task.observation(idle, idle), describe(counters, self._seed)
         except BaseException:
@@ -105,11 +109,17 @@ class DataCenterEnv(gymnasium.Env[Vector, Vector]):
         except BaseException:  # also Ctrl-C: a notebook keeps the env long after the cell stopped
             self.close()
             raise
+        for renderer in self._renderers:
+            renderer.watch(counters)
         info = describe(counters, self._seed)
         ended = "score_seconds" in info
         truncated = ended and any(job.status == "timed_out" for job in counters.jobs)
         self._latest = None if ended else after
         return observation, reward, ended and not truncated, truncated, info
+
+    def render(self) -> Frame | None:  # type: ignore[override]
+        """With `render_mode="rgb_array"`, the latest step as height × width × 3 bytes."""
+        return self._renderers[0].frame() if self._renderers else None
 
     def override(self, overrides: Mapping[str, Any]) -> None:
         """Change scenario values by dotted key, from the next `reset()` on. The network stays."""

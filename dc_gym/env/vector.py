@@ -16,6 +16,7 @@ from dc_gym.env.backends import refuse_unfit
 from dc_gym.env.datacenter import DataCenterEnv, overridden
 from dc_gym.env.layout import Flags, Layout, layout_of, stack
 from dc_gym.env.observations import Observation
+from dc_gym.env.render import Frame, make_renderers, render_metadata
 from dc_gym.env.rewards import Reward
 from dc_gym.env.snapshot import FINISHED, TIMED_OUT, Snapshot
 from dc_gym.env.task import Task, Vector, caps_bps, describe, episode_seed
@@ -42,7 +43,7 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
     A row whose episode has ended is reset by the next `step()`, which ignores its action.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012 (as Gymnasium has it)
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP} | render_metadata()
     _running = False  # set here, since Gymnasium also closes an env whose __init__ failed
 
     def __init__(
@@ -51,13 +52,15 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         scenario: ScenarioSource = "default",
         observation: str | Observation = "default",
         reward: str | Reward = "default",
-        render_mode: None = None,
+        render_mode: str | None = None,
     ) -> None:
-        if render_mode is not None:
-            raise InputError(f"render_mode: {render_mode!r} is not offered; leave it out")
+        self.render_mode = render_mode
+        self._renderers = make_renderers(render_mode, "sim", num_envs)
         self.num_envs, self.template = num_envs, load_scenario(scenario)
         refuse_unfit(self.template, "sim")
-        make_task = partial(Task, self.template.draw(seed=0), observation, reward)
+        example = self.template.draw(seed=0)
+        self.metadata = self.metadata | render_metadata(example.step_seconds)
+        make_task = partial(Task, example, observation, reward)
         self._task = task = make_task()
         # Users' functions are called row by row, and one from a file is loaded once for each.
         built_in = task.observes_batches and task.rewards_batches
@@ -95,6 +98,7 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         rows = [self._row_snapshots[row] for row in range(len(self._row_tasks))]
         observations = self._observations(idle, idle, [(row, row) for row in rows])
         self._ended, self._running = np.zeros(self.num_envs, bool), True
+        self._show_renderers()
         return observations, self._infos(idle)
 
     def step(self, actions: ArrayLike) -> tuple[Vector, Floats, Flags, Flags, dict[str, Any]]:
@@ -112,6 +116,10 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         if not self._running:
             raise gymnasium.error.ResetNeeded("no episodes are running; call reset() to start them")
         return describe(self._batch.counters(row), int(self._seeds[row]))
+
+    def render(self) -> tuple[Frame, ...] | None:  # type: ignore[override]
+        """With `render_mode="rgb_array"`, a picture of each row's latest step."""
+        return tuple(renderer.frame() for renderer in self._renderers) or None
 
     def override(self, overrides: Mapping[str, Any]) -> None:
         """Change scenario values by dotted key, from the next `reset()` on."""
@@ -141,7 +149,12 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         observations = self._observations(before, after, pairs)
         ended = self._ended = np.logical_and.reduce(after.job_status >= FINISHED, axis=1)
         truncated = ended & np.logical_or.reduce(after.job_status == TIMED_OUT, axis=1)
+        self._show_renderers()
         return observations, rewards, ended & ~truncated, truncated, self._infos(after)
+
+    def _show_renderers(self) -> None:
+        for row, renderer in enumerate(self._renderers):
+            renderer.watch(self._batch.counters(row))
 
     def _row_seeds(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
         if seed is None or isinstance(seed, int | np.integer):
