@@ -7,6 +7,7 @@ from dc_gym.cli.console import exit_statuses
 from dc_gym.cli.diagnose import diagnose
 from dc_gym.cli.doctor import doctor
 from dc_gym.cli.list import list_bundled
+from dc_gym.cli.report import report
 from dc_gym.cli.run import run
 
 app = typer.Typer(
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(run)
 app.command("list")(list_bundled)
+app.command()(report)
 app.command()(doctor)
 app.command()(diagnose)
 app.command()(calibrate)

@@ -1,0 +1,1 @@
+"""`dc-gym report`: runs and benchmarks as one HTML page that needs no network."""

@@ -1,0 +1,180 @@
+// One episode over time: jobs, caps, throughput, queues and drops on a single time axis.
+"use strict";
+
+const JOB_COLOURS = ["#5b4b9a", "#17837a", "#a0662b", "#a8467e", "#55702a", "#48657f"];
+const PANELS = [
+  ["Jobs and their rounds", [0.85, 1]],
+  ["Caps: pale is the link rate, dark is near zero", [0.61, 0.805]],
+  ["Delivered to all hosts, Mbit/s", [0.395, 0.56]],
+  ["Longest switch queue, kB", [0.195, 0.345]],
+  ["Drops a second", [0, 0.145]],
+];
+const MOST_ROUND_LINES = 60;
+
+const jobColour = (index) => JOB_COLOURS[index % JOB_COLOURS.length];
+
+function dropRates({ drops, edges_seconds: edges }) {
+  return drops.map((dropped, point) => dropped / (edges[point + 1] - edges[point] || 1));
+}
+
+// What all the cards on show share, so that equal heights mean equal figures.
+function sharedScales(timelines) {
+  const most = (of) => largest(timelines.map((timeline) => largest(of(timeline)))) || 1;
+  return {
+    seconds: most((timeline) => timeline.edges_seconds),
+    mbps: most((timeline) => timeline.peak_mbps),
+    queueKb: most((timeline) => timeline.peak_queue_bytes.map((bytes) => bytes / 1e3)),
+    dropRate: most(dropRates),
+    use: most((timeline) => timeline.port_use),
+    portDrops: most((timeline) => timeline.port_drops),
+  };
+}
+
+// A bar for each round, in alternating shades, and one for whatever time is left.
+function jobTrace(job, row) {
+  const end = job.start_seconds + job.seconds;
+  const spans = [];
+  let [from, done] = [job.start_seconds, 0];
+  for (const [round, to] of job.round_ends) {
+    spans.push([from, to, round === done + 1 ? `round ${round}` : `rounds ${done + 1} to ${round}`]);
+    [from, done] = [to, round];
+  }
+  if (!spans.length || job.status !== "finished") spans.push([from, end, words(job.status)]);
+  const cutShort = (index) => index === spans.length - 1 && job.cut_short;
+  return {
+    type: "bar",
+    orientation: "h",
+    base: spans.map(([start]) => start),
+    x: spans.map(([start, stop]) => stop - start),
+    y: spans.map(() => row),
+    width: 0.7,
+    marker: {
+      color: spans.map((_, index) => (cutShort(index) ? COLOURS.red : jobColour(row))),
+      opacity: spans.map((_, index) => (index % 2 && !cutShort(index) ? 0.55 : 0.9)),
+      line: { width: 0 },
+    },
+    hovertext: spans.map(([start, stop, what]) => `${plotlyText(job.name)}: ${what}, ${duration(stop - start)}`),
+    hoverinfo: "text",
+  };
+}
+
+function eventTrace(job, row) {
+  const events = job.post_mortem?.timeline ?? [];
+  return {
+    x: events.map((event) => event.seconds),
+    y: events.map(() => row),
+    mode: "markers",
+    marker: { symbol: "diamond", size: 8, color: "#fff", line: { color: COLOURS.ink, width: 1 } },
+    hovertext: events.map((event) => plotlyText(shortened(`${event.who}: ${event.text}`, 70))),
+    hoverinfo: "text",
+  };
+}
+
+function capsTrace(timeline, hosts) {
+  return {
+    type: "heatmap",
+    yaxis: "y2",
+    x: timeline.edges_seconds,
+    z: timeline.cap_percent,
+    zmin: 0,
+    zmax: 100,
+    colorscale: [[0, "#06372a"], [0.25, "#1b9e77"], [0.6, "#9ad8c2"], [1, "#eef8f4"]],
+    showscale: false,
+    text: hosts.map((host, row) => Array(timeline.cap_percent[row].length).fill(plotlyText(host))),
+    hovertemplate: "%{text}: cap %{z}% at %{x:.3f} s<extra></extra>",
+  };
+}
+
+// A value holds for the stretch that ends at its time.
+function stairs(timeline, yaxis, values, colour, hover, more = {}) {
+  return {
+    yaxis,
+    x: timeline.edges_seconds,
+    y: [values[0], ...values],
+    mode: "lines",
+    line: { shape: "vh", width: 1, color: colour },
+    fill: "tozeroy",
+    fillcolor: `${colour}40`,
+    hovertemplate: `${hover} at %{x:.3f} s<extra></extra>`,
+    ...more,
+  };
+}
+
+function seriesTraces(timeline) {
+  const queuesKb = timeline.peak_queue_bytes.map((bytes) => bytes / 1e3);
+  const dropCounts = { customdata: [timeline.drops[0], ...timeline.drops] };
+  const peaks = stairs(timeline, "y3", timeline.peak_mbps, "#a9c3e8", "peak %{y} Mbit/s");
+  return [
+    ...(timeline.steps_per_point > 1 ? [peaks] : []),
+    stairs(timeline, "y3", timeline.mean_mbps, COLOURS.blue, "%{y} Mbit/s"),
+    stairs(timeline, "y4", queuesKb, COLOURS.amber, "%{y:.1f} kB"),
+    stairs(timeline, "y5", dropRates(timeline), COLOURS.red, "%{customdata} drops", dropCounts),
+  ];
+}
+
+// Lines down through every panel: where each round ends, and where a job was cut short.
+function guides(jobs) {
+  const line = (x, color, dash) => ({
+    type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, opacity: 0.5, line: { color, dash, width: 1 },
+  });
+  const rounds = jobs.flatMap((job, row) => job.round_ends.map(([, at]) => line(at, jobColour(row), "dot")));
+  const ends = jobs.filter((job) => job.cut_short).map((job) => job.start_seconds + job.seconds);
+  return [...(rounds.length <= MOST_ROUND_LINES ? rounds : []), ...ends.map((at) => line(at, COLOURS.red, "dash"))];
+}
+
+function namedRows(names, mostLabels) {
+  const every = Math.ceil(names.length / mostLabels);
+  const rows = names.map((_, row) => row).filter((row) => row % every === 0);
+  const ticktext = rows.map((row) => plotlyText(shortened(names[row], 10)));
+  return { tickvals: rows, ticktext, range: [names.length - 0.5, -0.5], showgrid: false };
+}
+
+function chartLayout(jobs, hosts, scales, simulated) {
+  const upTo = (most) => ({ range: [0, 1.06 * most], nticks: 4, tickformat: "~s", ...(most < 4 && { tickformat: "" }) });
+  const axes = [
+    namedRows(jobs.map((job) => job.name), 6),
+    namedRows(hosts, 8),
+    upTo(scales.mbps),
+    upTo(scales.queueKb),
+    upTo(scales.dropRate),
+  ];
+  const common = { fixedrange: true, zeroline: false, gridcolor: COLOURS.rule, ticklabelstandoff: 4 };
+  const time = { text: simulated ? "Simulated seconds" : "Seconds", standoff: 6 };
+  return {
+    ...Object.fromEntries(axes.map((axis, n) => [`yaxis${n ? n + 1 : ""}`, { ...common, ...axis, domain: PANELS[n][1] }])),
+    xaxis: { anchor: "y5", range: [0, scales.seconds], title: time, showgrid: false, zeroline: false, ticks: "outside", showline: true },
+    annotations: PANELS.map(([text, [, y]]) => ({
+      text, x: 0, y, xref: "paper", yref: "paper", xanchor: "left", yanchor: "bottom", showarrow: false,
+    })),
+    shapes: guides(jobs),
+    barmode: "overlay",
+    hovermode: "closest",
+    showlegend: false,
+    margin: { l: 68, r: 8, t: 24, b: 42 },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: COLOURS.ink },
+  };
+}
+
+function drawChart(node, { jobs, timeline }, hosts, scales, simulated) {
+  const traces = [...jobs.map(jobTrace), ...jobs.map(eventTrace), capsTrace(timeline, hosts), ...seriesTraces(timeline)];
+  const config = {
+    responsive: true,
+    displaylogo: false,
+    doubleClick: "reset",
+    showTips: false,
+    modeBarButtons: [["toImage"]],
+    toImageButtonOptions: { format: "svg", filename: "episode" },
+  };
+  return Plotly.newPlot(node, traces, chartLayout(jobs, hosts, scales, simulated), config);
+}
+
+// Zooming one chart zooms them all.
+function linkZoom(charts) {
+  for (const chart of charts) {
+    chart.on("plotly_relayout", () => {
+      const range = chart.layout.xaxis.range;
+      const behind = charts.filter((other) => String(other.layout.xaxis.range) !== String(range));
+      for (const other of behind) Plotly.update(other, {}, { "xaxis.range": [...range] });
+    });
+  }
+}

@@ -1,0 +1,42 @@
+// Building blocks. Users' text only ever becomes text nodes, or goes through plotlyText.
+"use strict";
+
+const COLOURS = { ink: "#1c2430", rule: "#e9edf1", blue: "#104eaa", red: "#c21f30", amber: "#d98a0b" };
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children.flat().filter((child) => child || child === 0));
+  return node;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+// Each column is [title, holds numbers].
+function table(columns, rows) {
+  const cell = (tag) => (value, index) => html(tag, columns[index][1] ? { class: "number" } : {}, value);
+  const head = html("thead", {}, html("tr", {}, columns.map(([title]) => title).map(cell("th"))));
+  const body = html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell("td")))));
+  return html("div", { class: "scroll" }, html("table", {}, head, body));
+}
+
+// Plotly reads its labels as HTML.
+function plotlyText(text) {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+function shortened(text, most) {
+  const letters = [...text];
+  return letters.length > most ? letters.slice(0, most - 1).join("") + "…" : text;
+}
+
+const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
+const count = (value) => value.toLocaleString("en-US");
+const percent = (share) => `${Math.round(100 * share)}%`;
+const duration = (seconds) => (seconds < 1 ? `${(1e3 * seconds).toPrecision(3)} ms` : `${seconds.toFixed(2)} s`);
+const words = (name) => name.replaceAll("_", " ");

@@ -1,0 +1,75 @@
+// The map of the network with its hot links, and the table of the hottest.
+"use strict";
+
+const MAP = { width: 480, height: 290, margin: 26, mostLabelledHosts: 32, mostLabelledSwitches: 24 };
+const HOT_PORTS = 5;
+
+function portsOf(network, timeline) {
+  return network.ports.map(([from, to], index) => ({
+    from: network.nodes[from],
+    to: network.nodes[to],
+    name: `${network.nodes[from].name} → ${network.nodes[to].name}`,
+    use: timeline.port_use[index],
+    drops: timeline.port_drops[index] ?? 0,
+    queueBytes: timeline.port_peak_queue_bytes[index], // a host's own port has no such reading
+  }));
+}
+
+function place(node) {
+  const { width, height, margin } = MAP;
+  return [margin + node.x * (width - 2 * margin), margin + node.y * (height - 2 * margin)];
+}
+
+function along(port, share) {
+  const [from, to] = [place(port.from), place(port.to)];
+  return from.map((start, axis) => start + share * (to[axis] - start));
+}
+
+function drawNodes(nodes, kind, labelled) {
+  const radius = Math.max(Math.min(200 / nodes.length, 11), 1.5);
+  return nodes.map((node) => {
+    const [x, y] = place(node);
+    const label = labelled ? shortened(node.name, 8) : "";
+    const half = Math.max(radius, 3 * label.length + 2);
+    const box = { x: x - half, y: y - 0.8 * radius, width: 2 * half, height: 1.6 * radius };
+    const shape = svg("rect", { ...box, class: kind, rx: kind === "host" ? radius : 2 });
+    return svg("g", {}, svg("title", {}, node.name), shape, label && svg("text", { x, y }, label));
+  });
+}
+
+function drawNetwork(network, timeline, scales) {
+  const ports = portsOf(network, timeline).sort((a, b) => a.use - b.use);
+  const thickest = ports.length > 150 ? 2.5 : 6;
+  const told = (port) => svg("title", {}, `${port.name}: ${percent(port.use)} used, ${count(port.drops)} drops`);
+  const halves = ports.map((port) => {
+    const [[x1, y1], [x2, y2]] = [along(port, 0), along(port, 0.5)];
+    const heat = Math.min(port.use / scales.use, 1);
+    const stroke = `color-mix(in srgb, ${COLOURS.blue} ${percent(heat)}, #d9dee5)`;
+    return svg("line", { x1, y1, x2, y2, stroke, "stroke-width": thickest * (0.2 + 0.8 * heat) }, told(port));
+  });
+  const drops = ports.filter((port) => port.drops).map((port) => {
+    const [cx, cy] = along(port, 0.36);
+    const r = thickest * (0.5 + 1.3 * Math.sqrt(port.drops / scales.portDrops));
+    return svg("circle", { class: "drops", cx, cy, r }, told(port));
+  });
+  const [hosts, switches] = [network.nodes.slice(0, network.hosts), network.nodes.slice(network.hosts)];
+  return svg(
+    "svg",
+    { class: "network", viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": "The network" },
+    halves,
+    drawNodes(hosts, "host", hosts.length <= MAP.mostLabelledHosts),
+    drawNodes(switches, "switch", switches.length <= MAP.mostLabelledSwitches),
+    drops,
+  );
+}
+
+function hotPortsTable(network, timeline) {
+  const hottest = portsOf(network, timeline).sort((a, b) => b.drops - a.drops || b.use - a.use);
+  const rows = hottest.slice(0, HOT_PORTS).map((port) => [
+    port.name,
+    percent(port.use),
+    port.queueBytes === undefined ? "–" : `${(port.queueBytes / 1e3).toFixed(1)} kB`,
+    count(port.drops),
+  ]);
+  return table([["Port"], ["Mean use", true], ["Longest queue", true], ["Drops", true]], rows);
+}

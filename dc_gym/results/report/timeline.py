@@ -1,0 +1,105 @@
+"""An episode's steps, thinned to what a chart can show. Peaks and totals survive the thinning."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from dc_gym.errors import InputError
+from dc_gym.scenario.topology import Topology
+
+_BATCH_VALUES = 500_000
+_MAX_CAP_CELLS = 260_000  # hosts × points
+
+
+def read_timeline(path: Path, topology: Topology, most_points: int) -> dict[str, Any]:
+    """The series and the per-link totals of a steps.parquet, which is never in memory whole."""
+    try:
+        with pq.ParquetFile(path) as file:
+            return _Thinning(file, topology, most_points).timeline()
+    except FileNotFoundError:
+        raise InputError(f"{path}: is missing; copy the whole run folder, or run it again") from None
+    except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{path}: cannot be read ({error}); run it again") from None
+
+
+def significant(values: Any, digits: int = 4) -> list[float]:
+    """Shorter to write down, and no different to look at."""
+    return [float(f"{value:.{digits}g}") for value in np.asarray(values).tolist()]
+
+
+class _Thinning:
+    def __init__(self, file: Any, topology: Topology, most_points: int) -> None:
+        self._file, self._topology = file, topology
+        if file.schema_arrow.metadata is None or (
+            file.schema_arrow.metadata[b"ports"].decode().split("\n")
+            != [port.name for port in topology.ports]
+        ):
+            raise ValueError("its ports are not those of the scenario beside it")
+        self._seconds = file.read(["seconds"])["seconds"].to_numpy()
+        if not (steps := len(self._seconds)):
+            raise ValueError("it has no steps")
+        points = min(most_points, _MAX_CAP_CELLS // len(topology.hosts))
+        self._stride = -(-steps // points)
+        self._firsts = np.arange(0, steps, self._stride)  # each point's first step
+        self._lasts = np.append(self._firsts[1:], steps) - 1
+
+    def timeline(self) -> dict[str, Any]:
+        topology, firsts, lasts = self._topology, self._firsts, self._lasts
+        delivered_bytes, port_bytes = self._counter("port_sent_bytes", topology.downlink_indices)
+        drops, port_drops = self._counter("port_drops", slice(None))
+        _, host_bytes = self._counter("host_sent_bytes", slice(0))
+        queue_bytes, port_peak_bytes = self._queues()
+        step_seconds = np.maximum(np.diff(self._seconds, prepend=0), 1e-9)
+        point_seconds = np.add.reduceat(step_seconds, firsts)
+        rates_bps = np.concatenate((topology.port_rates_bps, topology.host_rates_bps))
+        use = 8 * np.concatenate((port_bytes, host_bytes)) / rates_bps / step_seconds.sum()
+        delivered_mbit = 8e-6 * delivered_bytes
+        return {
+            "steps_per_point": self._stride,
+            "edges_seconds": [0, *significant(self._seconds[lasts], 7)],
+            "cap_percent": self._mean_caps().round().astype(int).T.tolist(),
+            "mean_mbps": significant(np.add.reduceat(delivered_mbit, firsts) / point_seconds),
+            "peak_mbps": significant(np.maximum.reduceat(delivered_mbit / step_seconds, firsts)),
+            "peak_queue_bytes": np.maximum.reduceat(queue_bytes, firsts).tolist(),
+            "drops": np.add.reduceat(drops, firsts).tolist(),
+            # The switches' ports, and for `use` then each host's own.
+            "port_use": use.round(3).tolist(),
+            "port_drops": port_drops.tolist(),
+            "port_peak_queue_bytes": port_peak_bytes.tolist(),
+        }
+
+    def _batches(self, column: str) -> Iterator[NDArray[np.int64]]:
+        """Steps × ports, or steps × hosts."""
+        width = self._file.schema_arrow.field(column).type.list_size
+        rows = max(_BATCH_VALUES // width, 1)
+        for batch in self._file.iter_batches(rows, columns=[column], use_threads=False):
+            yield batch[column].flatten().to_numpy().reshape(-1, width)
+
+    def _counter(self, column: str, among: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Each step's growth, summed over some ports or hosts, and the final count of all."""
+        totals = []
+        for rows in self._batches(column):
+            totals.append(rows[:, among].sum(axis=1))
+        return np.diff(np.concatenate(totals), prepend=0), rows[-1]
+
+    def _queues(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The longest queue of each step, and of each port."""
+        peaks = [(rows.max(axis=1), rows.max(axis=0)) for rows in self._batches("port_queue_bytes")]
+        of_steps, of_ports = zip(*peaks, strict=True)
+        return np.concatenate(of_steps), np.max(of_ports, axis=0)
+
+    def _mean_caps(self) -> NDArray[np.float64]:
+        """Points × hosts, in percent of the link rate."""
+        rates_bps, done = self._topology.host_rates_bps, 0
+        sums = np.zeros((len(self._firsts), len(rates_bps)))
+        for rows in self._batches("host_cap_bps"):
+            points = np.arange(done, done := done + len(rows)) // self._stride
+            starts = np.flatnonzero(np.diff(points, prepend=-1))
+            sums[points[starts]] += np.add.reduceat(rows, starts, dtype=float)
+        percent: NDArray[np.float64] = 100 * sums / rates_bps
+        return percent / (self._lasts - self._firsts + 1)[:, None]
