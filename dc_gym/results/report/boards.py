@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dc_gym.results.statistics import by_task, leaderboard
+from dc_gym.results.statistics import REFERENCE, by_task, leaderboard
 
 Record = dict[str, Any]
 
@@ -25,15 +25,18 @@ def boards(frame: pd.DataFrame) -> list[Record]:
         tasks: dict[str, dict[str, Record]] = {cell["task"]: {} for cell in cells}
         for cell in cells:
             tasks[cell["task"]][cell["agent"]] = cell
+        ranked = dict.fromkeys(row["agent"] for row in rows + cells)
         headline = {cell["task"] for cell in cells if cell["headline"]}
         found.append(
             {
                 "backend": backend,
                 "rows": rows,
-                "agents": list(dict.fromkeys(row["agent"] for row in rows + cells)),
+                "agents": sorted(ranked, key=lambda agent: agent != REFERENCE),
                 "tasks": tasks,
                 "side_tasks": [task for task in tasks if headline and task not in headline],
-                "compared": any(math.isfinite(cell["speed_up"]) for cell in cells),
+                "compared": any(
+                    math.isfinite(c["speed_up"]) for c in cells if c["agent"] != REFERENCE
+                ),
             }
         )
     return found

@@ -12,6 +12,11 @@ function jobsTable(jobs) {
   return table([["Job"], ["Kind"], ["Status"], ["Time", true], ["MB sent", true]], rows);
 }
 
+// Remedies mark their code with backticks.
+function withCode(text) {
+  return text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+}
+
 function postMortem({ name, status, post_mortem: found }) {
   const again = (event) =>
     event.times > 1 ? ` (${event.times} times, until ${event.last_seconds.toFixed(3)} s)` : "";
@@ -20,11 +25,11 @@ function postMortem({ name, status, post_mortem: found }) {
     "section",
     { class: "post-mortem" },
     html("h4", {}, `Post-mortem: ${name} ${words(status)}`),
-    html("p", {}, html("strong", {}, `First cause: ${words(found.cause)}. `), found.first_cause),
+    html("p", {}, html("strong", {}, `First cause (${words(found.cause)}): `), found.first_cause),
     found.error && [html("h4", {}, "What its user sees"), html("pre", {}, found.error)],
     events.length > 0 && [html("h4", {}, "Timeline"), table([["Seconds", true], ["Who"], ["What"]], events)],
     html("h4", {}, "What to try"),
-    html("ul", {}, found.remedies.map((remedy) => html("li", {}, remedy))),
+    html("ul", {}, found.remedies.map((remedy) => html("li", {}, withCode(remedy)))),
   );
 }
 

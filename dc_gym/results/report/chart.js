@@ -2,9 +2,11 @@
 "use strict";
 
 const JOB_COLOURS = ["#5b4b9a", "#17837a", "#a0662b", "#a8467e", "#55702a", "#48657f"];
+const CAP_COLOURS = [[0, "#06372a"], [0.25, "#1b9e77"], [0.6, "#9ad8c2"], [1, "#e2f2ec"]];
+const CAP_KEY = CAP_COLOURS.map(([share, colour]) => `<span style="color:${colour}">■</span> ${percent(share)}`);
 const PANELS = [
   ["Jobs and their rounds", [0.85, 1]],
-  ["Caps: pale is the link rate, dark is near zero", [0.61, 0.805]],
+  [`Caps  ${CAP_KEY.join("  ")}`, [0.61, 0.805]],
   ["Delivered to all hosts, Mbit/s", [0.395, 0.56]],
   ["Longest switch queue, kB", [0.195, 0.345]],
   ["Drops a second", [0, 0.145]],
@@ -78,7 +80,7 @@ function capsTrace(timeline, hosts) {
     z: timeline.cap_percent,
     zmin: 0,
     zmax: 100,
-    colorscale: [[0, "#06372a"], [0.25, "#1b9e77"], [0.6, "#9ad8c2"], [1, "#eef8f4"]],
+    colorscale: CAP_COLOURS,
     showscale: false,
     text: hosts.map((host, row) => Array(timeline.cap_percent[row].length).fill(plotlyText(host))),
     hovertemplate: "%{text}: cap %{z}% at %{x:.3f} s<extra></extra>",
@@ -126,11 +128,11 @@ function namedRows(names, mostLabels) {
   const every = Math.ceil(names.length / mostLabels);
   const rows = names.map((_, row) => row).filter((row) => row % every === 0);
   const ticktext = rows.map((row) => plotlyText(shortened(names[row], 10)));
-  return { tickvals: rows, ticktext, range: [names.length - 0.5, -0.5], showgrid: false };
+  return { tickvals: rows, ticktext, range: [names.length - 0.5, -0.5], showgrid: false, ticks: "" };
 }
 
 function chartLayout(jobs, hosts, scales, simulated) {
-  const upTo = (most) => ({ range: [0, 1.06 * most], nticks: 4, tickformat: "~s", ...(most < 4 && { tickformat: "" }) });
+  const upTo = (most) => ({ range: [0, 1.06 * most], nticks: 4, exponentformat: "SI" });
   const axes = [
     namedRows(jobs.map((job) => job.name), 6),
     namedRows(hosts, 8),
@@ -139,7 +141,7 @@ function chartLayout(jobs, hosts, scales, simulated) {
     upTo(scales.dropRate),
   ];
   const common = { fixedrange: true, zeroline: false, gridcolor: COLOURS.rule, ticklabelstandoff: 4 };
-  const time = { text: simulated ? "Simulated seconds" : "Seconds", standoff: 6 };
+  const time = { text: simulated ? "Simulated seconds" : "Seconds", standoff: 6, font: { size: 11 } };
   return {
     ...Object.fromEntries(axes.map((axis, n) => [`yaxis${n ? n + 1 : ""}`, { ...common, ...axis, domain: PANELS[n][1] }])),
     xaxis: { anchor: "y5", range: [0, scales.seconds], title: time, showgrid: false, zeroline: false, ticks: "outside", showline: true },
@@ -162,7 +164,7 @@ function drawChart(node, { jobs, timeline }, hosts, scales, simulated) {
     displaylogo: false,
     doubleClick: "reset",
     showTips: false,
-    modeBarButtons: [["toImage"]],
+    modeBarButtons: [["toImage", "resetScale2d"]],
     toImageButtonOptions: { format: "svg", filename: "episode" },
   };
   return Plotly.newPlot(node, traces, chartLayout(jobs, hosts, scales, simulated), config);

@@ -7,7 +7,7 @@ const byId = (id) => document.getElementById(id);
 const distinct = (values) => [...new Set(values)];
 
 const choice = { ...REPORT.first };
-const chosenAgents = new Set(REPORT.first_agents);
+const chosenAgents = new Set(REPORT.agents.slice(0, 3)); // the baseline and the best two
 let drawing = Promise.resolve();
 
 async function unpacked(base64) {
@@ -20,12 +20,13 @@ function fillPickers() {
   let episodes = REPORT.episodes;
   for (const key of PICKERS) {
     const values = distinct(episodes.map((episode) => episode[key]));
+    if (key === "seed") values.sort((a, b) => a - b);
     if (!values.includes(choice[key])) choice[key] = values[0];
     const label = (value) => (key === "backend" ? REPORT.backends[value] : value);
     byId(key).replaceChildren(...values.map((value) => new Option(label(value), value, false, value === choice[key])));
     episodes = episodes.filter((episode) => episode[key] === choice[key]);
   }
-  return episodes;
+  return episodes.sort((a, b) => REPORT.agents.indexOf(a.agent) - REPORT.agents.indexOf(b.agent));
 }
 
 function agentBox(agent) {

@@ -23,7 +23,7 @@ from dc_gym.results.statistics import REFERENCE
 MAX_EPISODES = 20_000
 _OPENING = b'<!DOCTYPE html>\n<html lang="en" data-generator="dc-gym report">'
 _SCRIPTS = ("elements.js", "network.js", "chart.js", "card.js", "page.js")
-_FIRST_AGENTS, _MOST_TROUBLES = 3, 200
+_MOST_TROUBLES = 200
 
 
 def write_report(folders: Sequence[Path], output: Path) -> None:
@@ -94,18 +94,17 @@ def render_page(frame: pd.DataFrame, chart_bytes: int = CHART_BYTES) -> str:
             "backends": backends,
             "networks": episodes.networks,
             "episodes": episodes.entries,
-            **_opening_view(tables[0], troubles),
+            "agents": list(dict.fromkeys(agent for table in tables for agent in table["agents"])),
+            "first": _opening_view(tables[0], troubles),
         },
     )
 
 
 def _opening_view(board: dict[str, Any], troubles: list[dict[str, Any]]) -> dict[str, Any]:
-    """The baseline beside the best agents. A lone agent's page opens on its first failure."""
-    agents = sorted(board["agents"], key=lambda agent: agent != REFERENCE)
-    first = {"backend": board["backend"]}
-    if len(agents) == 1 and troubles:
-        first = {key: troubles[0][key] for key in ("backend", "task", "seed")}
-    return {"first": first, "first_agents": agents[:_FIRST_AGENTS]}
+    """A lone agent's page opens on its first failure."""
+    if len(board["agents"]) == 1 and troubles:
+        return {key: troubles[0][key] for key in ("backend", "task", "seed")}
+    return {"backend": board["backend"]}
 
 
 def _backend_label(backend: str) -> str:

@@ -22,7 +22,9 @@ def read_timeline(path: Path, topology: Topology, most_points: int) -> dict[str,
         with pq.ParquetFile(path) as file:
             return _Thinning(file, topology, most_points).timeline()
     except FileNotFoundError:
-        raise InputError(f"{path}: is missing; copy the whole run folder, or run it again") from None
+        raise InputError(
+            f"{path}: is missing; copy the whole run folder, or run it again"
+        ) from None
     except (OSError, ValueError, KeyError, pa.ArrowException) as error:
         raise InputError(f"{path}: cannot be read ({error}); run it again") from None
 
