@@ -2,6 +2,7 @@
 
 import typer
 
+from dc_gym.cli.bench import bench
 from dc_gym.cli.calibrate import calibrate
 from dc_gym.cli.console import exit_statuses
 from dc_gym.cli.diagnose import diagnose
@@ -9,6 +10,7 @@ from dc_gym.cli.doctor import doctor
 from dc_gym.cli.list import list_bundled
 from dc_gym.cli.report import report
 from dc_gym.cli.run import run
+from dc_gym.cli.train import train
 
 app = typer.Typer(
     help="Bandwidth control in an emulated datacenter, with real training traffic.",
@@ -18,7 +20,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run)
+app.command()(train)
 app.command("list")(list_bundled)
+app.command()(bench)
 app.command()(report)
 app.command()(doctor)
 app.command()(diagnose)

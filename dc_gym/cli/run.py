@@ -11,7 +11,7 @@ from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.plugins import load_agent
 from dc_gym.errors import InputError
 from dc_gym.results.episode import play
-from dc_gym.results.run_folder import RunFolder, default_path, describe_task
+from dc_gym.results.run_folder import RunFolder, agent_changes, default_path
 from dc_gym.scenario.files import parse_yaml
 from dc_gym.scenario.loading import load_scenario
 
@@ -55,7 +55,8 @@ def run_episodes(
     """Play, save and print episodes. Returns their summaries."""
     task = env.template
     agent = load_agent(agent_name, env)
-    about = describe_task(task, env.template) | {"agent": agent_name, "backend": env.backend}
+    about = {"backend": env.backend, "task": task.name, "agent": agent_name}
+    about |= agent_changes(task, env.template)
     summaries: list[dict[str, Any]] = []
     try:
         with RunFolder(path, env.template.to_dict(), **about, **settings) as folder:

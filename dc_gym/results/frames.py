@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BENCHMARK_FILE = "benchmark.json"
+REFERENCE = "tcp"  # the agent that speed-ups are measured against
 _MAX_DEPTH = 6
 
 Record = dict[str, Any]

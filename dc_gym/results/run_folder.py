@@ -70,11 +70,11 @@ def write_record(path: Path, record: dict[str, Any]) -> None:
     draft.replace(path)
 
 
-def describe_task(task: ScenarioTemplate, played: ScenarioTemplate) -> dict[str, Any]:
-    """The summary's keys that say what the task was, if its agent changed it to `played`."""
+def agent_changes(task: ScenarioTemplate, played: ScenarioTemplate) -> dict[str, Any]:
+    """For the summary: what the task had in place of the settings that its agent changed."""
     before, after = task.to_dict(), played.to_dict()
     replaced = {key: before.get(key) for key in before | after if before.get(key) != after.get(key)}
-    return {"task": task.name} | ({"scenario_before_agent": replaced} if replaced else {})
+    return {"scenario_before_agent": replaced} if replaced else {}
 
 
 @contextmanager

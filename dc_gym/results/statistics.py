@@ -10,8 +10,8 @@ import pandas as pd
 
 from dc_gym.backend import Floats
 from dc_gym.results.bootstrap import Ratio, Scores, paired_ratio
+from dc_gym.results.frames import REFERENCE
 
-REFERENCE = "tcp"
 _TASK_MEANS = ("round_p99_seconds", "query_p99_seconds", "goodput_bps")
 
 

@@ -1,0 +1,129 @@
+"""A benchmark on the terminal: progress while it lasts, and its tables when it stops."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from rich import box
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+
+from dc_gym.cli.console import err, out, printable
+from dc_gym.cli.display import load_simulator
+from dc_gym.errors import InputError, MachineError
+from dc_gym.results.bench import tables
+from dc_gym.results.bench.folder import BenchmarkFolder, open_benchmark
+from dc_gym.results.bench.locks import machine_lock
+from dc_gym.results.bench.outputs import write_outputs
+from dc_gym.results.bench.plan import Plan
+from dc_gym.results.bench.pool import Turn, local_executor, usable_cores
+from dc_gym.results.bench.schedule import interleave, play_turns
+from dc_gym.results.bench.trial import try_loading
+from dc_gym.results.frames import load_runs
+from dc_gym.results.statistics import by_task, leaderboard
+from dc_gym.training.cluster import prepare, ray_executor
+
+_CLUSTER_EPISODES_AT_ONCE = 1024
+_LOG_SECONDS = 10  # between lines of progress where there is no terminal
+_BY_TASK = ("task", "agent", "speed-up", "worst job", "failed", "doubtful")
+_LEADERBOARD = ("agent", "n", "score (s)", "speed-up", "worst job", "failed", "doubtful")
+
+
+def run_benchmark(plan: Plan, path: Path, ray_address: str | None) -> None:
+    if ray_address:
+        prepare(ray_address)
+    trial = try_loading(plan)
+    with open_benchmark(path, plan, trial) as folder:
+        waiting = {}
+        _say(f"Saving in {path}. To resume, repeat the command with that as --output.")
+        for backend in dict.fromkeys(run.backend for run, _ in trial.ready):
+            turns = interleave([run for run, _ in trial.ready if run.backend == backend])
+            waiting[backend] = [turn for turn in turns if not folder.has(*turn)]
+            saved = len(turns) - len(waiting[backend])
+            _say(f"{backend}: {len(waiting[backend])} episodes to play, {saved} already saved")
+        try:
+            for backend, turns in waiting.items():
+                if turns:
+                    _play(backend, turns, folder, ray_address)
+        except (KeyboardInterrupt, MachineError):
+            if not folder.is_empty:
+                _say("Stopped early. The tables hold the episodes so far.")
+                with suppress(InputError):  # the first error is the one to tell
+                    _conclude(folder)
+            raise
+        _conclude(folder)
+
+
+def _play(backend: str, turns: list[Turn], folder: BenchmarkFolder, address: str | None) -> None:
+    if backend == "sim" and address:
+        with _progress(backend, len(turns)) as update:
+            cluster = partial(ray_executor, address)
+            play_turns(turns, folder, cluster, _CLUSTER_EPISODES_AT_ONCE, update)
+        return
+    workers = at_once = 1
+    with machine_lock(backend, lambda: _say("Waiting for another benchmark on this machine.")):
+        if backend == "sim":
+            load_simulator()  # once, for all the workers
+            workers = min(usable_cores(), len(turns))
+            at_once = 2 * workers  # so that none idles while we save
+        with _progress(backend, len(turns)) as update:
+            play_turns(turns, folder, partial(local_executor, workers), at_once, update)
+
+
+def _say(text: str) -> None:
+    err.print(printable(text), soft_wrap=True)
+
+
+@contextmanager
+def _progress(backend: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Redrawn only when an episode ends, so that it never competes with an emulated one."""
+    started = time.monotonic()
+    next_line = started
+    columns = BarColumn(), TextColumn("{task.description}")
+    with Progress(
+        *columns, console=err, transient=True, auto_refresh=False, disable=not err.is_terminal
+    ) as progress:
+        bar = progress.add_task(f"{backend}: 0/{total} episodes", total=total)
+
+        def update(left: int) -> None:
+            nonlocal next_line
+            now, done = time.monotonic(), total - left
+            time_left = timedelta(seconds=round((now - started) / done * left))
+            text = f"{backend}: {done}/{total} episodes, about {time_left} left"
+            progress.update(bar, completed=done, description=text, refresh=True)
+            if not err.is_terminal and (now >= next_line or not left):
+                next_line = now + _LOG_SECONDS
+                _say(text)
+
+        yield update
+
+
+def _conclude(folder: BenchmarkFolder) -> None:
+    frame = load_runs(folder.path)
+    board, tasks, notes = leaderboard(frame), by_task(frame), tables.notes(frame, folder.not_run)
+    write_outputs(folder.path, frame, board, tasks, notes)
+    if frame["task"].nunique() > 1:
+        for table in tables.tabulate(tasks, _BY_TASK, "By task"):
+            _print(table)
+    for table in tables.tabulate(board, _LEADERBOARD, "Leaderboard"):
+        _print(table)
+    for note in notes:
+        out.print(printable(note), style="yellow")
+    out.print(printable(f"Tables and figures are in {folder.path}"))
+
+
+def _print(table: tables.Table) -> None:
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+    for name in table.header:
+        if name in tables.TEXT_COLUMNS:
+            shown.add_column(name, overflow="fold")
+        else:
+            shown.add_column(name, justify="right", no_wrap=True)
+    for row in table.rows:
+        shown.add_row(*map(printable, row))
+    out.print(table.title, style="bold")
+    out.print(shown, soft_wrap=False)
+    out.print()

@@ -1,0 +1,1 @@
+"""A benchmark: from a suite file to episodes, tables and figures."""

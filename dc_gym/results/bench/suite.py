@@ -1,0 +1,87 @@
+"""The suite file: tasks × agents × seeds × back ends."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, ValidationError, model_validator
+
+from dc_gym.errors import InputError, one_line
+from dc_gym.scenario.model import Count, FieldError, Name, Section, describe
+
+FORMAT = 1
+MAX_TASKS = 100
+MAX_AGENTS = 100
+MAX_EPISODES = 1000
+
+Text = Annotated[str, Field(min_length=1, max_length=4096)]
+
+
+class TaskEntry(Section):
+    scenario: Text
+    name: Name | None = None
+    headline: bool = Field(True, strict=True)
+    overrides: dict[str, JsonValue] = Field({}, alias="set")
+    sweep: dict[str, Annotated[tuple[JsonValue, ...], Field(min_length=1)]] = Field({})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_name(cls, raw: Any) -> Any:
+        return {"scenario": raw} if isinstance(raw, str) else raw
+
+    @property
+    def variants(self) -> int:
+        return math.prod(map(len, self.sweep.values()))
+
+
+class AgentEntry(Section):
+    agent: Text | None = None
+    name: Name | None = None
+    sweep: tuple[JsonValue, ...] = Field((), max_length=MAX_AGENTS)
+    policies: tuple[Text, ...] = Field((), max_length=MAX_AGENTS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_name(cls, raw: Any) -> Any:
+        return {"agent": raw} if isinstance(raw, str) else raw
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if not self.policies and self.agent is None:
+            raise FieldError("is missing; add it, or a name and a list of policies", "agent")
+        if self.policies and (self.agent or self.sweep or not self.name):
+            raise FieldError(
+                "goes with a name alone, like {name: ppo, policies: [a, b]}", "policies"
+            )
+        return self
+
+
+class Suite(Section):
+    format: Count = FORMAT
+    description: str | None = None
+    tasks: tuple[TaskEntry, ...] = Field(min_length=1, max_length=MAX_TASKS)
+    agents: tuple[AgentEntry, ...] = Field((), max_length=MAX_AGENTS)
+    backends: tuple[Literal["sim", "mininet"], ...] = Field(("sim", "mininet"), min_length=1)
+    episodes: int = Field(10, strict=True, ge=1, le=MAX_EPISODES)
+    seed: int = Field(1000, strict=True, ge=0, lt=2**31)
+    reward: Text = "default"
+    observation: Text = "default"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer_format(cls, raw: Any) -> Any:
+        if isinstance(version := raw.get("format"), int) and version > FORMAT:
+            raise FieldError(f"{version} is newer than this dc_gym reads; upgrade it", "format")
+        return raw
+
+    @model_validator(mode="after")
+    def _refuse_huge_sweeps(self) -> Self:
+        if sum(task.variants for task in self.tasks) > MAX_TASKS:
+            raise FieldError(f"sweeps go past the limit of {MAX_TASKS} tasks; cut them", "tasks")
+        return self
+
+
+def parse_suite(document: dict[str, Any], source: str) -> Suite:
+    try:
+        return Suite.model_validate(document)
+    except ValidationError as error:
+        raise InputError(one_line(f"{source}: {describe(error)}")) from None

@@ -1,0 +1,120 @@
+"""A benchmark's figures as people read them: rounded, titled and with notes."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from dc_gym.errors import listing
+
+Row = Mapping[Any, Any]
+NOTHING = "–"
+TEXT_COLUMNS = ("task", "agent", "best other")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def backend_label(backend: str) -> str:
+    return "simulated" if backend == "sim" else "emulated"
+
+
+def task_label(row: Row) -> str:
+    return str(row["task"]) + ("" if row["headline"] else " (guard)")
+
+
+def _number(column: str, form: str, scale: float = 1) -> Callable[[Row], str]:
+    return lambda row: NOTHING if math.isnan(row[column]) else format(row[column] * scale, form)
+
+
+def _ratio(value: float) -> str:
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
+
+
+def _interval(column: str) -> Callable[[Row], str]:
+    def cell(row: Row) -> str:
+        value, low, high = row[column], row[f"{column}_low"], row[f"{column}_high"]
+        if math.isnan(value):
+            return NOTHING
+        return _ratio(value) + (f" [{_ratio(low)}, {_ratio(high)}]" if low < high else "")
+
+    return cell
+
+
+_CELLS: dict[str, Callable[[Row], str]] = {
+    "task": task_label,
+    "agent": lambda row: str(row["agent"]),
+    "n": _number("episodes", "d"),
+    "score (s)": _number("score_seconds", ".2f"),
+    "speed-up": _interval("speed_up"),
+    "IQM": _number("speed_up_iqm", ".2f"),
+    "P(better)": _number("probability_of_improvement", ".2f"),
+    "margin": _interval("margin"),
+    "best other": lambda row: row["best_other"] or NOTHING,
+    "emu/sim": _number("emulated_over_simulated", ".2f"),
+    "worst job": _number("worst_job_slowdown", ".2f"),
+    "failed": _number("failure_rate", ".0%"),
+    "refused": _number("refusals", "d"),
+    "crashed": _number("crashes", "d"),
+    "doubtful": _number("doubtful", "d"),
+    "drops": _number("drops", ".0f"),
+    "fairness": _number("fairness", ".2f"),
+    "round p99 (ms)": _number("round_p99_seconds", ".0f", 1e3),
+    "query p99 (ms)": _number("query_p99_seconds", ".0f", 1e3),
+    "goodput (Mbit/s)": _number("goodput_bps", ".1f", 1e-6),
+}
+_SPEED = ("agent", "n", "score (s)", "speed-up", "IQM", "P(better)", "margin", "worst job")
+_TAILS = ("round p99 (ms)", "query p99 (ms)", "goodput (Mbit/s)", "drops", "fairness")
+LEADERBOARD = (*_SPEED, "emu/sim", "failed", "doubtful")
+TASKS = ("task", *_SPEED, "emu/sim", "doubtful")
+HEALTH = ("task", "agent", *_TAILS, "failed", "refused", "crashed")
+
+
+def tabulate(statistics: pd.DataFrame, columns: Sequence[str], subject: str) -> Iterator[Table]:
+    """One table for each back end, without the columns that would be empty."""
+    for backend, own in statistics.groupby("backend", sort=False):
+        records = own.to_dict("records")
+        cells = {name: [_CELLS[name](row) for row in records] for name in columns}
+        cells = {name: column for name, column in cells.items() if set(column) != {NOTHING}}
+        if tasks := cells.get("task"):
+            cells["task"] = [
+                now * (now != was) for was, now in zip(["", *tasks], tasks, strict=False)
+            ]
+        title = f"{subject}, {backend_label(str(backend))}"
+        if "tasks" in own:
+            title += f", over {own['tasks'].max()} task{'s' * (int(own['tasks'].max()) > 1)}"
+        if "speed-up" in cells:
+            title += ": speed-up over tcp"
+            has_intervals = any("[" in cell for cell in cells["speed-up"])
+            title += " [95% interval]" * has_intervals
+        yield Table(title, list(cells), [list(row) for row in zip(*cells.values(), strict=True)])
+
+
+def notes(frame: pd.DataFrame, not_run: Sequence[Mapping[str, str]]) -> list[str]:
+    """What a reader of the tables has to know."""
+    found = []
+    by_reason = defaultdict(list)
+    for entry in not_run:
+        by_reason[entry["backend"], entry["reason"]].append(entry)
+    for (backend, reason), entries in by_reason.items():
+        agents, tasks = (dict.fromkeys(e[key] for e in entries) for key in ("agent", "task"))
+        found.append(f"Not run on {backend}: {listing(agents)}, for {listing(tasks)}: {reason}")
+    for agent, crashes in frame[frame["crashed"]].groupby("agent", sort=False):
+        first = crashes.iloc[0]
+        found.append(
+            f"{agent} crashed in {len(crashes)} of its episodes, which get the worst possible "
+            f"score. On {first['task']}, seed {first['seed']}: {first['error']}"
+        )
+    if doubtful := int(frame["doubtful"].sum()):
+        found.append(
+            f"Doubtful episodes: {doubtful}. The CPU was saturated or steps were late. They are "
+            "counted like the others; episodes.csv says which they are."
+        )
+    return found
