@@ -54,8 +54,12 @@ class Painter:
         self._radius = _SMOOTHING * min(max(220 / len(topology.hosts), 2), 10)
         # Each direction of a link is the half of it that starts at its sender.
         ports = topology.ports + topology.uplinks
-        self._starts = np.array([self._at[port.node] for port in ports])
-        self._halves = (np.array([self._at[port.peer] for port in ports]) - self._starts) / 2
+        starts = np.array([self._at[port.node] for port in ports])
+        halves = (np.array([self._at[port.peer] for port in ports]) - starts) / 2
+        self._lines = np.hstack((starts, starts + halves)).tolist()
+        # A queue grows along that half, from the edge of its switch.
+        hidden = np.minimum(self._radius / (np.hypot(*halves.T) + 1e-9), 0.5)[:, None]
+        self._queue_starts, self._queue_spans = starts + hidden * halves, (0.85 - hidden) * halves
         self._rates_bps = np.array([port.link.rate_bps for port in ports])
         self._map = self._empty_map()
         self._page = self._empty_page(simulated)
@@ -127,25 +131,20 @@ class Painter:
         )
         use = 8 * sent_bytes / ((after.seconds - before.seconds) or 1) / self._rates_bps
         percent = (100 * use.clip(0, 1)).round().astype(int)
-        lines = np.hstack((self._starts, self._starts + self._halves)).tolist()
         thickest = max(self._radius / 2, 3)
+        widths = (thickest * (0.35 + 0.0065 * percent)).round().astype(int).tolist()
         for port in percent.argsort().tolist():  # the busiest on top
-            width = round(thickest * (0.35 + 0.0065 * percent[port]))
-            draw.line(lines[port], _USE_COLOURS[percent[port]], width)
+            draw.line(self._lines[port], _USE_COLOURS[percent[port]], widths[port])
         fill = (after.port_queue_bytes / self.scenario.topology.port_buffers_bytes).clip(0, 1)
-        for port in np.flatnonzero(fill).tolist():
-            ends = (*self._along(port, 0), *self._along(port, fill[port]))
-            draw.line(ends, QUEUE, round(1.6 * thickest))
+        queued = np.flatnonzero(fill)
+        starts, spans = self._queue_starts[queued], self._queue_spans[queued]
+        for line in np.hstack((starts, starts + fill[queued, None] * spans)).tolist():
+            draw.line(line, QUEUE, round(1.6 * thickest))
         drops = after.port_drops - before.port_drops
         for port in np.flatnonzero(drops > 0).tolist():
+            x, y = self._queue_starts[port] + self._queue_spans[port]
             radius = thickest * min(1 + 0.5 * math.log10(drops[port]), 2.5)
-            draw.ellipse(_box(*self._along(port, 1), radius), DROP)
-
-    def _along(self, port: int, share: float) -> tuple[float, float]:
-        """A point on a port's half of its link, counted from the edge of its switch."""
-        hidden = min(self._radius / (np.linalg.norm(self._halves[port]) + 1e-9), 0.5)
-        x, y = self._starts[port] + self._halves[port] * (hidden + share * (0.85 - hidden))
-        return x, y
+            draw.ellipse(_box(x, y, radius), DROP)
 
     def _draw_nodes(self, draw: ImageDraw.ImageDraw, now: Counters) -> None:
         topology = self.scenario.topology

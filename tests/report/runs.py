@@ -16,14 +16,16 @@ BUSY = star(
 )
 
 
-def save_run(path, scenario=BUSY, agent="tcp", seeds=(0,), task="busy", name=None, crash=None):
-    with dc_gym.DataCenterEnv(scenario, "sim") as env:
+def save_run(
+    path, scenario=BUSY, agent="tcp", seeds=(0,), task="busy", name=None, crash=None, backend="sim"
+):
+    with dc_gym.DataCenterEnv(scenario, backend) as env:
         player = dc_gym.load_agent(agent, env)
-        settings = {"task": task, "agent": name or agent, "backend": "sim"}
+        settings = {"task": task, "agent": name or agent, "backend": backend}
         with RunFolder(path, env.template.to_dict(), **settings) as folder:
             for seed in seeds:
                 if crash:
-                    folder.add(crashed_episode(env.scenario, "sim", seed, crash))
+                    folder.add(crashed_episode(env.scenario, backend, seed, crash))
                 else:
                     folder.add(play(env, player, seed))
     return path

@@ -40,66 +40,70 @@ def saved(runs, name, seed):
     return read_summary(runs / name)["episodes"][seed]
 
 
-def test_tables_and_charts_show_what_was_measured(browser, runs):
-    with opened(browser, runs / "report.html") as page:
-        assert "simulated" in page.inner_text("h1")
-        board = leaderboard(dc_gym.load_runs(runs))
-        assert page.locator(".board tbody th").all_inner_texts() == list(board["agent"])
-        best = board.set_index("agent").loc["fair_share"]
-        row = page.inner_text(".board tr:has-text('fair_share')")
-        assert f"{best.speed_up:.2f}×" in row
-        assert f"{best.speed_up_low:.2f}–{best.speed_up_high:.2f}" in row
-        assert "10 crashed" in page.inner_text(".board tr:has-text('broken')")
-        assert "ZeroDivisionError" in page.inner_text(".card:has-text('broken')")
+def check_tables_and_charts(page, runs):
+    assert "simulated" in page.inner_text("h1")
+    board = leaderboard(dc_gym.load_runs(runs))
+    assert page.locator(".board tbody th").all_inner_texts() == list(board["agent"])
+    best = board.set_index("agent").loc["fair_share"]
+    row = page.inner_text(".board tr:has-text('fair_share')")
+    assert f"{best.speed_up:.2f}×" in row
+    assert f"{best.speed_up_low:.2f}–{best.speed_up_high:.2f}" in row
+    assert "10 crashed" in page.inner_text(".board tr:has-text('broken')")
+    assert "ZeroDivisionError" in page.inner_text(".card:has-text('broken')")
 
-        episodes = [saved(runs, f"busy-{agent}", 0) for agent in ("tcp", "fair_share")]
-        assert drawn_drops(page) == [episode["drops"] for episode in episodes]
-        guides = of_charts(page, "chart.layout.shapes.map(shape => shape.x0)")
-        for lines, episode in zip(guides, episodes, strict=True):
-            assert lines == pytest.approx(0.1 + np.cumsum(episode["jobs"][0]["round_seconds"]))
-        axes = "['xaxis', 'yaxis3', 'yaxis4', 'yaxis5'].map(axis => chart.layout[axis].range)"
-        first, second = of_charts(page, axes)
-        assert first == second
-        assert "s0 → h0" in page.locator(".card .details tbody tr").first.inner_text()
-        assert page.locator(".card").first.locator(".network .host").count() == 6
+    episodes = [saved(runs, f"busy-{agent}", 0) for agent in ("tcp", "fair_share")]
+    assert drawn_drops(page) == [episode["drops"] for episode in episodes]
+    guides = of_charts(page, "chart.layout.shapes.map(shape => shape.x0)")
+    for lines, episode in zip(guides, episodes, strict=True):
+        assert lines == pytest.approx(0.1 + np.cumsum(episode["jobs"][0]["round_seconds"]))
+    axes = "['xaxis', 'yaxis3', 'yaxis4', 'yaxis5'].map(axis => chart.layout[axis].range)"
+    first, second = of_charts(page, axes)
+    assert first == second
+    assert "s0 → h0" in page.locator(".card .details tbody tr").first.inner_text()
+    assert page.locator(".card").first.locator(".network .host").count() == 6
 
 
-def test_the_controls_choose_and_zoom(browser, runs):
-    with opened(browser, runs / "report.html") as page:
-        page.select_option("#seed", "2")
-        page.uncheck("#agents input[value=broken]")
-        settle(page)
-        assert page.locator(".card").count() == 2
-        assert drawn_drops(page)[0] == saved(runs, "busy-tcp", 2)["drops"]
+def check_controls(page, runs):
+    page.select_option("#seed", "2")
+    page.uncheck("#agents input[value=broken]")
+    settle(page)
+    assert page.locator(".card").count() == 2
+    assert drawn_drops(page)[0] == saved(runs, "busy-tcp", 2)["drops"]
 
-        whole = of_charts(page, "chart.layout.xaxis.range")
-        area = page.locator(".chart .nsewdrag").nth(2)
-        area.hover(position={"x": 100, "y": 20})
-        page.mouse.down()
-        area.hover(position={"x": 300, "y": 20}, force=True)
-        page.mouse.up()
-        last = "[...document.querySelectorAll('.chart')].at(-1).layout.xaxis.range[0]"
-        page.wait_for_function(f"() => {last} > 0")
-        first, second = of_charts(page, "chart.layout.xaxis.range")
-        assert first == second
-        page.locator(".modebar-btn[data-title='Reset axes']").last.click()
-        page.wait_for_function("() => document.querySelector('.chart').layout.xaxis.range[0] == 0")
-        assert of_charts(page, "chart.layout.xaxis.range") == whole
-        with page.expect_download() as download:
-            page.locator(".modebar-btn").first.click()
-        assert "Simulated seconds" in download.value.path().read_text()
+    whole = of_charts(page, "chart.layout.xaxis.range")
+    area = page.locator(".chart .nsewdrag").nth(2)
+    area.hover(position={"x": 100, "y": 20})
+    page.mouse.down()
+    area.hover(position={"x": 300, "y": 20}, force=True)
+    page.mouse.up()
+    last = "[...document.querySelectorAll('.chart')].at(-1).layout.xaxis.range[0]"
+    page.wait_for_function(f"() => {last} > 0")
+    first, second = of_charts(page, "chart.layout.xaxis.range")
+    assert first == second
+    page.locator(".modebar-btn[data-title='Reset axes']").last.click()
+    page.wait_for_function("() => document.querySelector('.chart').layout.xaxis.range[0] == 0")
+    assert of_charts(page, "chart.layout.xaxis.range") == whole
+    with page.expect_download() as download:
+        page.locator(".modebar-btn").first.click()
+    assert "Simulated seconds" in download.value.path().read_text()
 
-        page.click("#troubles button:has-text('lone, tcp, seed 3')")
-        settle(page)
-        assert (page.input_value("#task"), page.input_value("#seed")) == ("lone", "3")
-        assert "Doubtful: steps were late" in page.inner_text(".card")
-        page.select_option("#task", "busy")
-        settle(page)
-        assert drawn_drops(page) == [saved(runs, "busy-tcp", 3)["drops"]]
+    page.click("#troubles button:has-text('lone, tcp, seed 3')")
+    settle(page)
+    assert (page.input_value("#task"), page.input_value("#seed")) == ("lone", "3")
+    assert "Doubtful: steps were late" in page.inner_text(".card")
+    page.select_option("#task", "busy")
+    settle(page)
+    assert drawn_drops(page) == [saved(runs, "busy-tcp", 3)["drops"]]
+
+
+def test_the_page_shows_what_was_measured_and_its_controls_work(browser, runs):
+    with opened(browser, runs / "report.html") as page:  # once, since opening takes seconds
+        check_tables_and_charts(page, runs)
+        check_controls(page, runs)
 
 
 def test_a_page_that_is_out_of_room_says_so_and_fits_a_phone(browser, runs, tmp_path):
-    (path := tmp_path / "page.html").write_text(render_page(dc_gym.load_runs(runs), chart_bytes=1))
+    (path := tmp_path / "page.html").write_text(render_page(dc_gym.load_runs(runs), data_bytes=1))
     with opened(browser, path, width=380) as page:
         assert "19 episodes with later seeds are left out" in page.inner_text("#omissions")
         assert page.locator(".chart").count() == 1
@@ -118,6 +122,20 @@ def test_a_failure_has_its_post_mortem(browser, tmp_path):
         assert all(event["text"] in told for event in found["timeline"])
         [marks] = of_charts(page, "chart.data.find(trace => trace.mode == 'markers').x")
         assert marks == [event["seconds"] for event in found["timeline"]]
+
+
+@pytest.mark.emulator
+def test_back_ends_are_kept_apart_and_labelled(browser, tmp_path):
+    for backend in ("sim", "mininet"):
+        save_run(tmp_path / backend, star(transfer()), backend=backend)
+    write_report([tmp_path], tmp_path / "page.html")
+    with opened(browser, tmp_path / "page.html") as page:
+        headings = page.locator("#leaderboard h3").all_inner_texts()
+        assert headings == ["Emulated (mininet)", "Simulated (sim)"]
+        assert "simulated" not in (page.inner_text("h1") + page.inner_text(".card")).lower()
+        page.select_option("#backend", "sim")
+        settle(page)
+        assert "simulated" in page.inner_text(".card h3")
 
 
 def test_names_stay_text(browser, tmp_path):

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from dc_gym.results.statistics import REFERENCE, by_task, leaderboard
+from dc_gym.results.frames import REFERENCE
+from dc_gym.results.statistics import by_task, leaderboard
 
 Record = dict[str, Any]
 

@@ -59,15 +59,16 @@ function cardBody(detail, network, scales) {
   ];
 }
 
-function card(episode, detail, network, scales) {
+function card(episode, detail, network, scales, hasNamesake) {
   const score = episode.score_seconds === null ? "No score" : `Score ${duration(episode.score_seconds)}`;
-  const figures = episode.crash === null ? `${score} · ${count(episode.drops)} drops · ` : "";
+  const figures = episode.crash === null ? [score, `${count(episode.drops)} drops`] : [];
+  if (hasNamesake) figures.push(episode.policy ? `policy ${episode.policy}` : `run ${episode.run}`);
   const leftOut = `Its charts were left out to keep this page small. For them, run dc-gym report on the run folder ${episode.run}.`;
   return html(
     "article",
     { class: "card" },
     html("h3", {}, episode.agent, episode.tags.map((tag) => html("span", { class: `tag ${tag}` }, tag))),
-    html("p", { class: "note" }, `${figures}run ${episode.run}`),
+    html("p", { class: "note" }, figures.join(" · ")),
     episode.crash !== null && html("pre", { class: "bad" }, episode.crash),
     detail ? cardBody(detail, network, scales) : episode.crash === null && html("p", {}, leftOut),
     episode.doubts.map((doubt) => html("p", { class: "note" }, `Doubtful: ${doubt}.`)),

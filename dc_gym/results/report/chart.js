@@ -152,7 +152,7 @@ function chartLayout(jobs, hosts, scales, simulated) {
     barmode: "overlay",
     hovermode: "closest",
     showlegend: false,
-    margin: { l: 68, r: 8, t: 24, b: 42 },
+    margin: { l: 78, r: 8, t: 24, b: 42 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: COLOURS.ink },
   };
 }

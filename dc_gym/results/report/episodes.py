@@ -1,4 +1,4 @@
-"""The episodes as the page's scripts read them, with as many charts as a small page has room for."""
+"""The episodes as the page's scripts read them, with as many charts as there is room for."""
 
 import base64
 import json
@@ -22,7 +22,7 @@ from dc_gym.scenario.units import Delay
 
 Record = dict[str, Any]
 
-CHART_BYTES = 8_000_000  # with Plotly's 5 MB, the page stays under 15 MB
+DATA_BYTES = 8_000_000  # with Plotly's 5 MB, the page stays under 15 MB
 _POINTS_IN_ALL, _LEAST_POINTS, _MOST_POINTS = 300_000, 250, 2_000
 _MOST_ROUNDS = 500
 _FLAGS = ("crashed", "failed", "doubtful")
@@ -38,7 +38,7 @@ class _Setting(NamedTuple):
 class Episodes:
     """`entries` has one for each row of the frame. Those with charts have a packed `detail`."""
 
-    def __init__(self, frame: pd.DataFrame, chart_bytes: int = CHART_BYTES) -> None:
+    def __init__(self, frame: pd.DataFrame, data_bytes: int = DATA_BYTES) -> None:
         self.networks: list[Record] = []
         self.left_out = self.thinned = 0
         self._network_of_shape: dict[str, int] = {}
@@ -47,9 +47,10 @@ class Episodes:
         self._points = min(max(_POINTS_IN_ALL // len(frame), _LEAST_POINTS), _MOST_POINTS)
         rows: list[Any] = frame.to_dict("records")
         self.entries = [self._entry(row) for row in rows]
+        spare_bytes = max(data_bytes - len(json.dumps(self.entries)), 1)  # one chart at the least
         for index in _by_importance(frame):
-            if chart_bytes > 0:
-                chart_bytes -= self._add_detail(self.entries[index], rows[index])
+            if spare_bytes > 0:
+                spare_bytes -= self._add_detail(self.entries[index], rows[index])
             else:
                 self.left_out += 1
 
@@ -63,7 +64,7 @@ class Episodes:
             if "post_mortem" in job
         ]
         return {
-            **{key: row[key] for key in ("backend", "task", "agent")},
+            **{key: row[key] for key in ("backend", "task", "agent", "policy")},
             "seed": str(row["seed"]),  # JavaScript's numbers would round a large one
             "run": row["run_folder"].resolve().name,  # the rest of its path is nobody's business
             "description": summary["scenario"].get("description", ""),

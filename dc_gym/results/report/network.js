@@ -1,7 +1,7 @@
 // The map of the network with its hot links, and the table of the hottest.
 "use strict";
 
-const MAP = { width: 480, height: 290, margin: 26, mostLabelledHosts: 32, mostLabelledSwitches: 24 };
+const MAP = { width: 480, height: 290, margin: 26, mostLabels: 32 };
 const HOT_PORTS = 5;
 
 function portsOf(network, timeline) {
@@ -25,12 +25,24 @@ function along(port, share) {
   return from.map((start, axis) => start + share * (to[axis] - start));
 }
 
-function drawNodes(nodes, kind, labelled) {
+const labelOf = (node) => shortened(node.name, 8);
+const halfWidth = (label) => 3.1 * label.length + 3;
+
+function labelsFit(nodes) {
+  const collide = (a, b) => {
+    const [[ax, ay], [bx, by]] = [place(a), place(b)];
+    return Math.abs(ax - bx) < halfWidth(labelOf(a)) + halfWidth(labelOf(b)) && Math.abs(ay - by) < 12;
+  };
+  return nodes.length <= MAP.mostLabels && !nodes.some((a, n) => nodes.slice(0, n).some((b) => collide(a, b)));
+}
+
+function drawNodes(nodes, kind) {
   const radius = Math.max(Math.min(200 / nodes.length, 11), 1.5);
+  const labelled = labelsFit(nodes);
   return nodes.map((node) => {
     const [x, y] = place(node);
-    const label = labelled ? shortened(node.name, 8) : "";
-    const half = Math.max(radius, 3 * label.length + 2);
+    const label = labelled ? labelOf(node) : "";
+    const half = Math.max(radius, labelled ? halfWidth(label) : 0);
     const box = { x: x - half, y: y - 0.8 * radius, width: 2 * half, height: 1.6 * radius };
     const shape = svg("rect", { ...box, class: kind, rx: kind === "host" ? radius : 2 });
     return svg("g", {}, svg("title", {}, node.name), shape, label && svg("text", { x, y }, label));
@@ -57,8 +69,8 @@ function drawNetwork(network, timeline, scales) {
     "svg",
     { class: "network", viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": "The network" },
     halves,
-    drawNodes(hosts, "host", hosts.length <= MAP.mostLabelledHosts),
-    drawNodes(switches, "switch", switches.length <= MAP.mostLabelledSwitches),
+    drawNodes(hosts, "host"),
+    drawNodes(switches, "switch"),
     drops,
   );
 }

@@ -39,7 +39,8 @@ async function drawCards(episodes) {
   const details = await Promise.all(episodes.map((episode) => episode.detail && unpacked(episode.detail)));
   const scales = sharedScales(details.filter(Boolean).map((detail) => detail.timeline));
   const networks = episodes.map((episode) => REPORT.networks[episode.network]);
-  const cards = episodes.map((episode, n) => card(episode, details[n], networks[n], scales));
+  const hasNamesake = (episode) => episodes.filter((other) => other.agent === episode.agent).length > 1;
+  const cards = episodes.map((episode, n) => card(episode, details[n], networks[n], scales, hasNamesake(episode)));
   for (const chart of document.querySelectorAll(".chart")) Plotly.purge(chart);
   byId("cards").replaceChildren(...(cards.length ? cards : [html("p", {}, "Tick an agent to see its episode.")]));
   byId("scales").textContent = details.some(Boolean) ? `The thickest link is ${percent(scales.use)} used.` : "";

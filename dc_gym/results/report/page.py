@@ -15,12 +15,11 @@ import pandas as pd
 from plotly.offline import get_plotlyjs
 
 from dc_gym.errors import InputError, listing, one_line
-from dc_gym.results.frames import load_runs
+from dc_gym.results.frames import REFERENCE, load_runs
 from dc_gym.results.report.boards import boards
-from dc_gym.results.report.episodes import CHART_BYTES, Episodes
-from dc_gym.results.statistics import REFERENCE
+from dc_gym.results.report.episodes import DATA_BYTES, Episodes
 
-MAX_EPISODES = 20_000
+MAX_EPISODES = 10_000
 _OPENING = b'<!DOCTYPE html>\n<html lang="en" data-generator="dc-gym report">'
 _SCRIPTS = ("elements.js", "network.js", "chart.js", "card.js", "page.js")
 _MOST_TROUBLES = 200
@@ -55,13 +54,13 @@ def _refuse_to_overwrite(output: Path) -> None:
     raise InputError(f"{output}: exists and is not a report; choose another --output")
 
 
-def render_page(frame: pd.DataFrame, chart_bytes: int = CHART_BYTES) -> str:
+def render_page(frame: pd.DataFrame, data_bytes: int = DATA_BYTES) -> str:
     """The page for a frame of `load_runs`."""
     if len(frame) > MAX_EPISODES:
         problem = f"{len(frame):,} episodes are past the limit of {MAX_EPISODES:,} for one page"
         raise InputError(f"report: {problem}; give fewer folders")
     try:
-        episodes = Episodes(frame, chart_bytes)
+        episodes = Episodes(frame, data_bytes)
     except (LookupError, TypeError) as error:
         folders = listing(map(str, frame["run_folder"].unique()), most=4)
         problem = f"a summary.json is damaged ({type(error).__name__}: {error}); run it again"

@@ -103,5 +103,6 @@ class _Thinning:
             points = np.arange(done, done := done + len(rows)) // self._stride
             starts = np.flatnonzero(np.diff(points, prepend=-1))
             sums[points[starts]] += np.add.reduceat(rows, starts, dtype=float)
-        percent: NDArray[np.float64] = 100 * sums / rates_bps
-        return percent / (self._lasts - self._firsts + 1)[:, None]
+        steps = self._lasts - self._firsts + 1
+        percent: NDArray[np.float64] = 100 * sums / rates_bps / steps[:, None]
+        return percent
