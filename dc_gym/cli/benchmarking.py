@@ -81,7 +81,7 @@ def _say(text: str) -> None:
 def _progress(backend: str, total: int) -> Iterator[Callable[[int], None]]:
     """Redrawn only when an episode ends, so that it never competes with an emulated one."""
     started = time.monotonic()
-    next_line = started
+    next_line = started + _LOG_SECONDS
     columns = BarColumn(), TextColumn("{task.description}")
     with Progress(
         *columns, console=err, transient=True, auto_refresh=False, disable=not err.is_terminal

@@ -70,7 +70,7 @@ def _draw(panels: Mapping[str, pd.DataFrame], agents: list[str]) -> Figure:
     across = min(len(panels), _PANELS_ACROSS)
     down = math.ceil(len(panels) / across)
     width = _COLUMN_INCHES if across == 1 else _PAGE_INCHES
-    figure = Figure((width, down * (0.55 + _ROW_INCHES * len(agents)) + 0.45), layout="constrained")
+    figure = Figure((width, down * (0.62 + _ROW_INCHES * len(agents)) + 0.45), layout="constrained")
     grid = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for axes, (title, rows) in zip(grid, panels.items(), strict=False):
         axes.set_title(textwrap.fill(title, 100 // max(across, 3), max_lines=4))
@@ -112,6 +112,6 @@ def _ticks(low: float, high: float) -> list[float]:
     """Up to four round ratios, evenly spaced on the log scale, with 1 among them."""
     for step in (1.05, 1.1, 1.25, 1.5, 2, 3, 4, 10, 100, 10_000):
         powers = range(math.ceil(math.log(low, step)), math.floor(math.log(high, step)) + 1)
-        if len(powers) <= 4:
+        if len(powers) <= (4 if step < 10 else 3):
             break
     return [float(f"{step**power:.{3 if power > 0 and step < 2 else 2}g}") for power in powers]

@@ -9,7 +9,6 @@ from dc_gym.results.bench.tables import TEXT_COLUMNS, Table
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
-    | {character: f"{{{character}}}" for character in "[]*"}  # or `\\` would take them as its own
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -72,4 +71,5 @@ def to_latex(tables: Iterable[Table], notes: Iterable[str]) -> str:
 
 
 def _latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    escaped = " ".join(text.split()).translate(_LATEX)
+    return "{}" * escaped.startswith(("[", "*")) + escaped  # or the row above would take it

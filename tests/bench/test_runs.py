@@ -1,0 +1,74 @@
+"""Run folders, on their way into a data frame."""
+
+import json
+
+import pytest
+
+from dc_gym import DataCenterEnv, InputError, load_agent, load_runs
+from dc_gym.cli.run import run
+from dc_gym.results import step_log
+from dc_gym.results.episode import play
+from dc_gym.results.statistics import by_task
+from tests.bench.suites import SCENARIO
+from tests.helpers import read_summary, star, transfer, write_scenario
+
+
+def save(folder, name, agent="tcp", assignments=None):
+    scenario = str(write_scenario(folder, SCENARIO).rename(folder / "small.yaml"))
+    run(scenario, agent, "sim", episodes=2, assignments=assignments, output=folder / name)
+    return folder / name
+
+
+def test_single_runs_compare_under_their_scenarios_name(tmp_path):
+    tcp = save(tmp_path, "one")
+    save(tmp_path, "two", "tcp:reno")  # the agent's own override is no other scenario
+    frame = load_runs(tmp_path, tcp)
+    assert by_task(frame)[["task", "agent", "episodes"]].to_numpy().tolist() == [
+        ["small", "tcp", 2],
+        ["small", "tcp:reno", 2],
+    ]
+    episode, row = read_summary(tcp)["episodes"][1], frame.iloc[1]
+    first, second = (job["bytes_sent"] / job["seconds"] for job in episode["jobs"])
+    assert row["fairness"] == pytest.approx((first + second) ** 2 / (2 * (first**2 + second**2)))
+    jobs = row["job_seconds"]
+    assert jobs["first"] * jobs["second"] == pytest.approx(episode["score_seconds"] ** 2)
+
+
+def test_different_scenarios_are_not_compared_as_one(tmp_path):
+    save(tmp_path, "one")
+    save(tmp_path, "two", "fair_share", ["congestion_control=reno"])
+    with pytest.raises(
+        InputError, match=r"different scenarios as task 'small'.*congestion_control"
+    ):
+        load_runs(tmp_path)
+
+
+def rewrite(folder, **keys):
+    (folder / "summary.json").write_text(json.dumps(read_summary(folder) | keys))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: (folder / "summary.json").unlink(), "no episode finished"),
+        (lambda folder: (folder / "summary.json").write_text('{"format": 1, "ep'), "be read"),
+        (lambda folder: (folder / "episodes/0001/steps.parquet").unlink(), "half-written"),
+        (lambda folder: rewrite(folder, format=2), "2 is too new; upgrade"),
+        (lambda folder: rewrite(folder, episodes=[{"seed": 0}]), "is damaged"),
+        (lambda folder: (folder / "benchmark.json").write_text('{"format": 2}'), "too new"),
+    ],
+)
+def test_a_bad_folder_is_refused(tmp_path, damage, message):
+    damage(save(tmp_path, "run"))
+    with pytest.raises(InputError, match=message):
+        load_runs(tmp_path)
+
+
+def test_a_long_episode_keeps_every_step_on_disk_and_its_post_mortem(monkeypatch):
+    with DataCenterEnv(star(transfer("100MB"), step="1ms", time_limit="300ms"), "sim") as env:
+        whole = play(env, load_agent("tcp", env), seed=0)
+        monkeypatch.setattr(step_log, "_BATCH_BYTES", 20_000)
+        batched = play(env, load_agent("tcp", env), seed=0)
+    assert batched.steps.equals(whole.steps) and batched.steps.num_rows == 300
+    assert batched.steps_parquet != whole.steps_parquet
+    assert batched.summary["jobs"][0]["post_mortem"]["cause"] == "timeout"

@@ -1,0 +1,103 @@
+"""The statistics, against values worked out another way."""
+
+import csv
+import io
+import math
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from dc_gym.results.bench.formats import to_csv, to_latex, to_markdown
+from dc_gym.results.bench.tables import Table
+from dc_gym.results.statistics import by_task, leaderboard
+
+TCP = np.random.default_rng(0).lognormal(1, 1, 20)  # seeds differ far more than agents do
+
+
+def episodes(agent, scores, task="a", **columns):
+    plain = {"backend": "sim", "policy": "", "headline": True, "drops": 0.0}
+    plain |= dict.fromkeys(("failed", "refused", "crashed", "doubtful"), False)
+    unmeasured = ("fairness", "round_p99_seconds", "query_p99_seconds", "goodput_bps")
+    own = {"task": task, "agent": agent, "seed": range(len(scores)), "score_seconds": scores}
+    jobs = {"job_seconds": [{"job": score} for score in scores]}
+    return pd.DataFrame(plain | dict.fromkeys(unmeasured, math.nan) | own | jobs | columns)
+
+
+def board(*parts):
+    return leaderboard(pd.concat(parts, ignore_index=True)).set_index("agent")
+
+
+def test_one_task_agrees_with_scipy():
+    gains = np.random.default_rng(1).normal(0.2, 0.3, 20)
+    row = board(episodes("tcp", TCP), episodes("x", TCP / np.exp(gains))).loc["x"]
+    interval = stats.bootstrap((gains,), np.mean, method="percentile", rng=0).confidence_interval
+    assert row["speed_up"] == pytest.approx(stats.gmean(np.exp(gains)))
+    assert [row["speed_up_low"], row["speed_up_high"]] == pytest.approx(np.exp(interval), rel=0.01)
+    assert row["speed_up_iqm"] == pytest.approx(np.exp(stats.trim_mean(gains, 0.25)))
+    assert row["probability_of_improvement"] == (gains > 0).mean()
+
+
+def test_tasks_weigh_the_same_and_guards_nothing():
+    rows = board(
+        *(episodes("tcp", TCP, task, headline=task != "guard") for task in ("a", "b", "guard")),
+        episodes("x", TCP / 8, "a"),
+        episodes("x", TCP[:3] * 2, "b"),
+        episodes("x", TCP / 100, "guard", headline=False),
+        episodes("picky", TCP / 50, "a"),
+    )
+    # Seeds are drawn within a task, so the gap between tasks does not widen the interval.
+    assert list(rows.loc["x", ["speed_up", "speed_up_low", "speed_up_high"]]) == pytest.approx(
+        [2] * 3
+    )
+    assert rows.loc["x", "worst_job_slowdown"] == pytest.approx(2)
+    assert list(rows.index) == ["x", "tcp", "picky"] and math.isnan(rows.loc["picky", "speed_up"])
+
+
+def test_training_seeds_widen_the_interval():
+    policies = [episodes("x", TCP / gain, policy=str(gain)) for gain in (1, 4)]
+    row = board(episodes("tcp", TCP), *policies).loc["x"]
+    assert list(row[["speed_up_low", "speed_up", "speed_up_high"]]) == pytest.approx([1, 2, 4])
+
+
+def test_the_margin_is_over_the_best_other_agent():
+    rows = board(episodes("tcp", TCP), episodes("x", TCP / 3), episodes("y", TCP / 2))
+    assert rows["best_other"].to_dict() == {"x": "y", "y": "x", "tcp": "x"}
+    assert rows["margin"].to_dict() == pytest.approx({"x": 1.5, "y": 2 / 3, "tcp": 1 / 3})
+
+
+def test_one_seed_has_no_interval_and_doubts_are_kept():
+    row = board(episodes("tcp", [4.0]), episodes("x", [2.0], doubtful=True)).loc["x"]
+    assert row["speed_up"] == pytest.approx(2) and row["doubtful"] == 1
+    assert math.isnan(row["speed_up_low"])
+    assert by_task(episodes("x", TCP))["speed_up"].isna().all()
+
+
+@settings(max_examples=5)
+@given(st.permutations(range(10)), st.integers(0, 4))
+def test_order_is_nothing_and_a_worse_score_never_pays(order, seed):
+    scores = TCP[5:10].copy()
+    frame = pd.concat([episodes("tcp", TCP[:5]), episodes("x", scores)], ignore_index=True)
+    columns = ["speed_up", "speed_up_low", "speed_up_high", "speed_up_iqm"]
+    before = board(frame).loc["x", columns]
+    assert board(frame.iloc[order]).loc["x", columns].equals(before)
+    scores[seed] = 3000
+    assert (
+        board(episodes("tcp", TCP[:5]), episodes("x", scores)).loc["x", columns] <= before
+    ).all()
+
+
+@given(st.text("ab =+-@<>|\\$%&_#{}[]()*`~^,\"'", min_size=1))
+def test_any_name_stays_in_its_cell(name):
+    table = Table("title", ["agent", "n"], [[name, "1"]])
+    row = to_markdown([table], []).splitlines()[-1]
+    assert re.sub(r"\\.", "", row).count("|") == 3 and "<" not in row
+    line = re.sub(r"\\[&%$#_{}]", "", to_latex([table], []).splitlines()[-4])
+    assert line.count("&") == 1 and not set(line) & set("%$#_^~<>|") and line[0] not in "[*"
+    [cells] = csv.DictReader(io.StringIO(to_csv(pd.DataFrame([{"backend": "sim", "agent": name}]))))
+    assert cells["agent"] in (name, f"'{name}")
+    assert not cells["agent"].lstrip().startswith(tuple("=+-@"))
