@@ -9,6 +9,7 @@ import gymnasium
 
 from dc_gym.backend import Counters, JobState
 from dc_gym.env.datacenter import DataCenterEnv
+from dc_gym.env.parallel import parallel_env
 from dc_gym.env.plugins import Agent, load_agent
 from dc_gym.errors import EmulatorError, InputError, MachineError
 from dc_gym.results.frames import load_runs
@@ -25,6 +26,7 @@ __all__ = [
     "load_agent",
     "load_runs",
     "load_scenario",
+    "parallel_env",
 ]
 
 gymnasium.register(

@@ -12,8 +12,14 @@ from dc_gym.scenario.files import bundled, read_yaml
 
 
 def list_bundled() -> None:
-    """Show the bundled scenarios, topologies, agents, rewards and observations."""
-    shelves = {"Scenarios": "scenario", "Topologies": "topology", "Agents": "agent"}
+    """Show the bundled scenarios, topologies, agents, recipes, suites, rewards and observations."""
+    shelves = {
+        "Scenarios": "scenario",
+        "Topologies": "topology",
+        "Agents": "agent",
+        "Training recipes": "recipe",
+        "Benchmark suites": "suite",
+    }
     sections = {
         title: {name: _description(path) for name, path in bundled(what).items()}
         for title, what in shelves.items()
@@ -30,6 +36,8 @@ def list_bundled() -> None:
 
 
 def _description(path: Path) -> str:
+    if path.suffix == ".npz":
+        return f"A policy trained by the recipe {path.stem}."
     if path.suffix == ".py":
         return ast.get_docstring(ast.parse(path.read_text(encoding="utf-8"))) or ""
     return str(read_yaml(path).get("description", ""))

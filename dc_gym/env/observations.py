@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from dc_gym.backend import Counters, Floats
 from dc_gym.env.layout import Indices
 from dc_gym.env.snapshot import BuiltIn, Snapshot, bps_per_byte
+from dc_gym.env.telemetry import per_host
 from dc_gym.scenario.topology import Topology
 
 Observation = Callable[[Counters, Counters], ArrayLike]
@@ -50,7 +51,12 @@ def default(before: Snapshot, after: Snapshot) -> Floats:
     return _interleave(of_ports, _host_columns(before, after, of_ports))
 
 
-OBSERVATIONS: dict[str, Observation] = {"default": default, "ports": ports, "hosts": hosts}
+OBSERVATIONS: dict[str, Observation] = {
+    "default": default,
+    "ports": ports,
+    "hosts": hosts,
+    "per_host": per_host,
+}
 
 
 def field_names(observation: Observation, topology: Topology) -> tuple[str, ...] | None:

@@ -3,15 +3,19 @@
 import hashlib
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import gymnasium
 from numpy.typing import ArrayLike
 
+from dc_gym.env.policy import PolicyAgent
+from dc_gym.env.policy_file import load_policy
 from dc_gym.errors import InputError, suggest
 from dc_gym.scenario.files import locate
 
@@ -29,11 +33,14 @@ class Agent(Protocol):
 
 
 def load_agent(name: str, env: gymnasium.Env[Any, Any]) -> Agent:
-    """Make the agent called `name` for `env`: a bundled one or a path, then `:argument` if any."""
+    """Make an agent for `env`: by name, or from a file or a checkpoint. `:argument` may follow."""
     file, argument = str(name), None
-    if ":" in file and not file.endswith(".py"):
+    if ":" in file and not file.endswith((".py", ".npz")) and not os.path.isdir(file):  # noqa: PTH112
         file, argument = file.rsplit(":", 1)
-    make_agent = _load_function(locate("agent", file), "make_agent")
+    if (path := locate("agent", file)).suffix == ".npz":
+        make_agent = partial(PolicyAgent, load_policy(path))
+    else:
+        make_agent = load_callable(path, "make_agent")
     arguments = (env,) if argument is None else (env, argument)
     try:
         inspect.signature(make_agent).bind(*arguments)
@@ -57,7 +64,7 @@ def choose(what: str, given: str | Function, built_in: Mapping[str, Function]) -
     function: Any = given
     if isinstance(given, str) and ".py:" in given:
         file, name = given.rsplit(":", 1)
-        function = _load_function(Path(file), name)
+        function = load_callable(Path(file), name)
     if not callable(function):
         fix = suggest(given, [*built_in, "file.py:name"])
         raise InputError(f"{what}: none is called {given!r:.60}; {fix}")
@@ -68,12 +75,12 @@ def choose(what: str, given: str | Function, built_in: Mapping[str, Function]) -
     return function  # type: ignore[no-any-return]
 
 
-def _load_function(path: Path, name: str) -> Any:
+def load_callable(path: Path, name: str) -> Any:
     # A name of its own, so that a file called random.py shadows nothing.
     module_name = "dc_gym_plugin_" + hashlib.sha256(bytes(path.absolute())).hexdigest()[:12]
     spec = importlib.util.spec_from_file_location(module_name, path)
     if spec is None or spec.loader is None or not path.is_file():
-        raise InputError(f"{path}: not a Python file; give the path of a .py file")
+        raise InputError(f"{path}: not a Python file; give the path of a .py file, or of a policy's .npz")
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
@@ -84,5 +91,5 @@ def _load_function(path: Path, name: str) -> Any:
         where = f"line {lines[-1]}: " if lines else ""
         raise InputError(f"{path}: {where}{type(error).__name__}: {error}") from error
     if not callable(function := getattr(module, name, None)):
-        raise InputError(f"{path}: defines no function {name!r}; add it")
+        raise InputError(f"{path}: defines no function or class {name!r}; add it")
     return function

@@ -1,5 +1,6 @@
 """Rewards: pure functions of the Counters before and after a step."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from dc_gym.backend import Counters, Floats
 from dc_gym.env.score import log_score
 from dc_gym.env.snapshot import BuiltIn, Snapshot, bps_per_byte, total
+from dc_gym.env.telemetry import outlook
 
 Reward = Callable[[Counters, Counters], float]
 
@@ -34,4 +36,13 @@ def goodput(before: Snapshot, after: Snapshot) -> Floats:
     return delivered_bps / total(layout.host_rates_bps) - mean_fill
 
 
-REWARDS: dict[str, Reward] = {"default": default, "goodput": goodput}
+def progress(before: Counters, after: Counters) -> float:
+    """The fall in log(projected score): the default's return plus a constant, but paid sooner.
+
+    With only fixed-time traffic this is `goodput`.
+    """
+    was, now = outlook(before).log_projected_score, outlook(after).log_projected_score
+    return float(goodput(before, after)) if math.isnan(now) else was - now
+
+
+REWARDS: dict[str, Reward] = {"default": default, "progress": progress, "goodput": goodput}

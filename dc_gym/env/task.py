@@ -14,6 +14,8 @@ from dc_gym.env.plugins import choose
 from dc_gym.env.rewards import REWARDS, Reward
 from dc_gym.env.score import score_seconds
 from dc_gym.env.snapshot import BuiltIn, Snapshot
+from dc_gym.env.telemetry import per_host
+from dc_gym.env.telemetry.fields import FIELDS as PER_HOST_FIELDS
 from dc_gym.errors import InputError
 from dc_gym.scenario.scenario import Scenario
 
@@ -36,6 +38,9 @@ class Task:
         shape: tuple[int, ...]
         if self.observation_names:
             low, high, shape = 0.0, 1.0, (len(self.observation_names),)
+        elif self._observe is per_host:
+            low, high, shape = 0.0, 1.0, (len(topology.hosts), len(PER_HOST_FIELDS))
+            self.observation_names = PER_HOST_FIELDS
         else:
             idle, high = Counters.at_start(scenario), float(np.finfo(np.float32).max)
             low, shape = -high, np.shape(self._observe(idle, idle))

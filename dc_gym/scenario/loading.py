@@ -124,7 +124,7 @@ def _load(scenario: ScenarioSource, overrides: Mapping[str, Any] | None) -> Scen
         document["topology"] = overrides.pop("topology")
     topology_file = _read_topology(document, source, topology_folder)
     for key, value in overrides.items():
-        _override(document, key, value, source)
+        override(document, key, value, source)
     try:
         return ScenarioTemplate(plain_copy(document, source), name, source, folder)
     except InputError as error:
@@ -145,7 +145,7 @@ def _read_topology(document: dict[str, Any], source: str, folder: Path) -> Path 
     return path
 
 
-def _override(document: dict[str, Any], key: str, value: Any, source: str) -> None:
+def override(document: dict[str, Any], key: str, value: Any, source: str) -> None:
     parts = re.findall(r"[^.\[\]]+", key) or [key]
     section: Any = document
     for depth, part in enumerate(parts):

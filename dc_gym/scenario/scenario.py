@@ -14,6 +14,7 @@ from dc_gym.scenario.jobs import AnyJob
 from dc_gym.scenario.jobs.base import Job
 from dc_gym.scenario.model import Count, FieldError, Section, refuse_repeats
 from dc_gym.scenario.topology import Topology
+from dc_gym.scenario.traffic import Traffic
 from dc_gym.scenario.units import Duration, format_seconds
 
 FORMAT = 1
@@ -40,6 +41,10 @@ class Scenario(Section):
     @cached_property
     def topology(self) -> Topology:
         return self.fabric.build()
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        return Traffic(self.topology, self.jobs)
 
     @cached_property
     def job_expected_bytes(self) -> tuple[float, ...]:

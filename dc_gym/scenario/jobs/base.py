@@ -1,6 +1,7 @@
 """What every job has: a name, a start, the hosts it uses and who sends to whom."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterable
 
 from pydantic import Field
@@ -25,6 +26,11 @@ class Job(Section):
     @abstractmethod
     def pairs(self, topology: Topology) -> Iterable[tuple[str, str]]:
         """Each (sender, receiver) of the job's data. Acknowledgements do not count."""
+
+    def pair_shares(self, topology: Topology) -> dict[tuple[str, str], float]:
+        """The share of its data that goes from a sender to a receiver. They sum to 1."""
+        pairs = list(self.pairs(topology))
+        return {pair: count / len(pairs) for pair, count in Counter(pairs).items()}
 
     @abstractmethod
     def expected_bytes(self, topology: Topology) -> float:

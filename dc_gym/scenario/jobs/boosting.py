@@ -14,6 +14,7 @@ from dc_gym.errors import InputError, suggest
 from dc_gym.scenario.dataset import Dataset, load_dataset
 from dc_gym.scenario.files import expand_home
 from dc_gym.scenario.jobs.base import Job, check_hosts
+from dc_gym.scenario.jobs.collectives import reduce_scatter
 from dc_gym.scenario.model import (
     Count,
     ExistingFile,
@@ -28,6 +29,7 @@ from dc_gym.scenario.units import Delay, Duration
 
 MAX_SYNTHETIC_CELLS = 500_000_000  # over all workers
 MAX_CLASSES = 1000
+SKETCH_ENTRY_BYTES, SKETCH_ENTRIES_PER_BIN = 16, 8  # XGBoost's
 _HISTOGRAM_BIN_BYTES = 16  # a gradient and a hessian, as doubles
 _ROUNDS_PARAMS = (
     "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds "
@@ -273,6 +275,17 @@ class LightGBM(Boosting):
     def pairs(self, topology: Topology) -> Iterable[tuple[str, str]]:
         return itertools.permutations(self.hosts, 2)
 
+    def pair_shares(self, topology: Topology) -> dict[tuple[str, str], float]:
+        ranks = len(self.hosts)
+        blocks = {
+            (host, self.hosts[exchange.target]): exchange.sent_bytes
+            for rank, host in enumerate(self.hosts)
+            for exchange in reduce_scatter(rank, [1] * ranks)
+            if exchange.sent_bytes
+        }
+        total = sum(blocks.values())
+        return {pair: count / total for pair, count in blocks.items()}
+
     def _bins_per_tree(self) -> float:
         features = self.data.feature_count()
         if self.tree_learner == "voting":  # the elected features of both children
@@ -287,7 +300,15 @@ class XGBoost(Boosting):
     def pairs(self, topology: Topology) -> Iterable[tuple[str, str]]:
         return zip(self.hosts, self.hosts[1:] + self.hosts[:1], strict=True)
 
+    def expected_bytes(self, topology: Topology) -> float:
+        """Before the first tree, every rank's sketch of every feature goes round the ring."""
+        most_entries = SKETCH_ENTRIES_PER_BIN * self.whole_param("max_bin", 256)
+        entries = sum(min(rows, most_entries) for rows in self.data.shard_rows(len(self.hosts)))
+        sketch_bytes = SKETCH_ENTRY_BYTES * entries * self.data.feature_count()
+        return super().expected_bytes(topology) + sketch_bytes * (2 * len(self.hosts) - 1)
+
     def _bins_per_tree(self) -> float:
-        # One of each two siblings is built, and it goes round the ring twice.
+        # One of each two siblings is built, and it takes 2n − 1 steps round a ring of n.
         histograms = 1 << min(self.whole_param("max_depth", 6), 20) - 1
-        return 2 * histograms * self.data.feature_count() * self.whole_param("max_bin", 256)
+        laps = (2 * len(self.hosts) - 1) / (len(self.hosts) - 1)
+        return laps * histograms * self.data.feature_count() * self.whole_param("max_bin", 256)

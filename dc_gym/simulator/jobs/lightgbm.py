@@ -4,10 +4,7 @@ import math
 from collections.abc import Iterable
 
 from dc_gym.scenario.jobs.boosting import LightGBM
-from dc_gym.simulator.core.programs import Op
-from dc_gym.simulator.core.records import FAILED
-from dc_gym.simulator.jobs.boosting import BIN_BYTES, BoostingModel, work
-from dc_gym.simulator.jobs.collectives import (
+from dc_gym.scenario.jobs.collectives import (
     Exchange,
     allgather,
     allreduce,
@@ -15,6 +12,9 @@ from dc_gym.simulator.jobs.collectives import (
     in_turns,
     reduce_scatter,
 )
+from dc_gym.simulator.core.programs import Op
+from dc_gym.simulator.core.records import FAILED
+from dc_gym.simulator.jobs.boosting import BIN_BYTES, BoostingModel, work
 from dc_gym.simulator.plan import Process
 from dc_gym.simulator.world import World
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from dc_gym.scenario.jobs.boosting import XGBoost
+from dc_gym.scenario.jobs.boosting import SKETCH_ENTRIES_PER_BIN, SKETCH_ENTRY_BYTES, XGBoost
 from dc_gym.simulator.core.programs import Op
 from dc_gym.simulator.jobs.boosting import BIN_BYTES, BoostingModel, work
 from dc_gym.simulator.jobs.profiles import distinct_values
@@ -13,7 +13,6 @@ from dc_gym.simulator.plan import Process
 _GREETING_BYTES, _GREETINGS, _NEIGHBOUR_BYTES = 32, 3, 64
 _SMALL_BYTES = 16
 _SMALL_SETUP_LAPS = 16  # host names, ports, shapes and sizes, each once round the ring
-_SKETCH_ENTRY_BYTES, _SKETCH_ENTRIES_PER_BIN = 16, 8
 
 
 @cache
@@ -80,9 +79,9 @@ class XGBoostModel(BoostingModel[XGBoost]):
 
     def _sketch_bytes(self) -> float:
         """Every rank's summary of every feature, side by side."""
-        data, most = self.job.data, _SKETCH_ENTRIES_PER_BIN * self.job.whole_param("max_bin", 256)
+        data, most = self.job.data, SKETCH_ENTRIES_PER_BIN * self.job.whole_param("max_bin", 256)
         entries = [_sketch_entries(rows, most) for rows in data.shard_rows(self.ranks)]
-        return _SKETCH_ENTRY_BYTES * float(np.minimum.outer(entries, distinct_values(data)).sum())
+        return SKETCH_ENTRY_BYTES * float(np.minimum.outer(entries, distinct_values(data)).sum())
 
     def _grow(self, process: Process, ends: tuple[int, int]) -> None:
         profile = self.profile

@@ -1,0 +1,115 @@
+"""`dc-gym train`: learn a policy with RLlib."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from typer import Argument, Option
+
+from dc_gym.cli.console import err, out
+from dc_gym.cli.display import load_simulator
+from dc_gym.cli.run import parse_assignment
+from dc_gym.errors import InputError
+from dc_gym.results.run_folder import default_path
+from dc_gym.training import cluster
+from dc_gym.training.recipe import anchored_code, anchored_scenario, load_recipe
+
+
+def train(
+    recipe: Annotated[str, Argument(help="A name from `dc-gym list`, or a YAML file.")] = "ppo",
+    scenario: Annotated[
+        list[str] | None, Option(help="Train and evaluate on this instead. May be repeated.")
+    ] = None,
+    backend: Annotated[str | None, Option(help="sim simulates; mininet emulates.")] = None,
+    algorithm: Annotated[str | None, Option(help="PPO, SAC, or file.py:ConfigClass.")] = None,
+    reward: Annotated[str | None, Option(help="A name, or file.py:function.")] = None,
+    observation: Annotated[str | None, Option(help="A name, or file.py:function.")] = None,
+    seed: Annotated[int | None, Option(help="Of the weights and the episodes.")] = None,
+    steps: Annotated[int | None, Option(help="Stop after this many steps.")] = None,
+    episodes: Annotated[int | None, Option(help="Stop after this many episodes.")] = None,
+    minutes: Annotated[float | None, Option(help="Stop after this long.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change the recipe, like config.lr=0.0001."),
+    ] = None,
+    ray_address: Annotated[str | None, Option(help="HOST:PORT of a running Ray cluster.")] = None,
+    output: Annotated[
+        Path | None, Option(help="A new folder, or one to resume. Default: under results/.")
+    ] = None,
+) -> None:
+    """Train a policy with RLlib. Flags replace what the recipe says."""
+    here, code = Path(), {"algorithm": algorithm, "reward": reward, "observation": observation}
+    limits = _given(steps=steps, episodes=episodes, minutes=minutes)
+    overrides = _given(backend=backend, seed=seed, stop=limits or None)
+    overrides |= {key: anchored_code(name, here) for key, name in _given(**code).items()}
+    if scenario:
+        names = [anchored_scenario(name, here) for name in scenario]
+        overrides |= {"scenarios": names, "evaluation.scenarios": None}
+    plan = load_recipe(recipe, overrides | dict(map(parse_assignment, assignments or [])))
+    cluster.prepare(ray_address, "torch", "tensorboardX")
+
+    from dc_gym.training.episodes import checked_space  # these are slow to import
+    from dc_gym.training.folder import TrainingFolder
+
+    try:
+        space, most_hosts = checked_space(plan)
+    except InputError as error:
+        raise InputError(f"{recipe}: {error}") from None
+    path = output or default_path(f"train-{Path(recipe).stem}")
+    with TrainingFolder(path, plan) as folder, _interruption() as interrupted:
+        from dc_gym.training import trainer
+
+        if plan.backend == "sim":
+            load_simulator()
+        if folder.history:
+            out.print(f"Resuming after {folder.history[-1]['steps']:,} steps")
+        columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+        note = TextColumn("{task.description}", markup=False)
+        with Progress(*columns, note, console=err, transient=True, disable=not err.is_terminal) as bar:
+            task = bar.add_task("starting Ray", total=1.0)
+            try:
+                for row in trainer.train(plan, space, most_hosts, folder, ray_address, interrupted):
+                    bar.update(task, completed=trainer.share_done(plan, row), description=_amount(row))
+                    if "evaluation" in row:
+                        print(f"{_amount(row)}: {_verdict(row['evaluation'])}", flush=True)
+            except InputError as error:
+                raise InputError(f"{recipe}: {error}") from None
+        out.print(f"Saved in {path}; try it with --agent {path / 'policy.npz'}")
+        if interrupted():
+            out.print(f"To resume, repeat the command with --output {path}")
+            raise KeyboardInterrupt
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _amount(row: dict[str, Any]) -> str:
+    return f"{row['seconds'] / 60:.1f} min, {row['steps']:,} steps, {row['episodes']:,} episodes"
+
+
+def _verdict(evaluation: dict[str, Any]) -> str:
+    speed_up = f"speed-up {evaluation['speed_up']:.2f}×, " if "speed_up" in evaluation else ""
+    label = " (simulated)" if evaluation["simulated"] else ""
+    return f"{speed_up}return {evaluation['return']:.2f}{label}"
+
+
+@contextmanager
+def _interruption() -> Iterator[Callable[[], bool]]:
+    """The first Ctrl-C only asks to stop, since an update that is cut short cannot be saved."""
+    asked = False
+
+    def ask(*_: object) -> None:
+        nonlocal asked
+        asked = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        err.print("Saving after this iteration. Ctrl-C again stops at once.")
+
+    before = signal.signal(signal.SIGINT, ask)
+    try:
+        yield lambda: asked
+    finally:
+        signal.signal(signal.SIGINT, before)

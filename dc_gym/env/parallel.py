@@ -1,0 +1,87 @@
+"""Every host as an agent of its own: a PettingZoo parallel env."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
+from pettingzoo import ParallelEnv
+
+from dc_gym.env.datacenter import DataCenterEnv
+from dc_gym.env.observations import Observation
+from dc_gym.env.rewards import Reward
+from dc_gym.env.task import Vector
+from dc_gym.errors import InputError, listing
+from dc_gym.scenario.loading import ScenarioSource
+
+ByHost = dict[str, Any]
+
+
+def host_space(env: DataCenterEnv) -> Box:
+    """The space of one host's row of the env's observation."""
+    space, hosts = env.observation_space, len(env.scenario.topology.hosts)
+    assert isinstance(space, Box)
+    if len(space.shape) != 2 or space.shape[0] != hosts:
+        problem = f"has shape {space.shape}, but a per-host view needs ({hosts}, fields)"
+        raise InputError(f"observation: {problem}; return a row for each host, or use per_host")
+    return Box(space.low[0], space.high[0], dtype=np.float32)
+
+
+def parallel_env(
+    scenario: ScenarioSource = "default",
+    backend: str = "mininet",
+    observation: str | Observation = "per_host",
+    reward: str | Reward = "default",
+    render_mode: str | None = None,
+) -> "HostsEnv":
+    """The env as a PettingZoo ParallelEnv, whose agents are the hosts."""
+    return HostsEnv(DataCenterEnv(scenario, backend, observation, reward, render_mode))
+
+
+class HostsEnv(ParallelEnv):  # type: ignore[misc]
+    """A host sees its row of the observation, sets its own cap, and gets the shared reward."""
+
+    def __init__(self, env: DataCenterEnv) -> None:
+        self.env, self.render_mode = env, env.render_mode
+        self.metadata = {"name": "dc_gym_hosts_v0", **env.metadata}
+        self.possible_agents = list(env.scenario.topology.hosts)
+        self.agents: list[str] = []
+        self.observation_names = env.observation_names
+        self.observation_spaces = {host: host_space(env) for host in self.possible_agents}
+        self.action_spaces = {h: Box(0.0, 1.0, (1,), np.float32) for h in self.possible_agents}
+
+    def observation_space(self, agent: str) -> Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Box:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByHost, ByHost]:
+        rows, info = self.env.reset(seed=seed)
+        self.agents = list(self.possible_agents)
+        return self._by_host(rows), self._for_all(info)
+
+    def step(
+        self, actions: Mapping[str, ArrayLike]
+    ) -> tuple[ByHost, ByHost, ByHost, ByHost, ByHost]:
+        if wrong := [h for h in self.possible_agents if h not in actions or np.size(actions[h]) != 1]:
+            raise InputError(f"actions: give one number from 0 to 1 for {listing(wrong)}")
+        caps = [np.ravel(actions[host])[0] for host in self.possible_agents]
+        rows, *shared = self.env.step(caps)
+        rewards, terminations, truncations, infos = map(self._for_all, shared)
+        if any(terminations.values()) or any(truncations.values()):
+            self.agents = []
+        return self._by_host(rows), rewards, terminations, truncations, infos
+
+    def render(self) -> Any:
+        return self.env.render()
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _by_host(self, rows: Vector) -> ByHost:
+        return dict(zip(self.possible_agents, rows, strict=True))
+
+    def _for_all(self, value: Any) -> ByHost:
+        return dict.fromkeys(self.possible_agents, value)

@@ -1,0 +1,103 @@
+"""A trained policy as an agent. It needs neither Ray nor torch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from dc_gym.backend import Counters, Floats
+from dc_gym.env.observations import OBSERVATIONS
+from dc_gym.env.telemetry import per_host
+from dc_gym.env.telemetry.fields import Field, share_of
+from dc_gym.errors import InputError
+
+View = Literal["per_host", "central"]
+
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "linear": lambda x: x,
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+    "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
+    "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+}
+_EVEN_SHARE_REACH = 32.0
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    weights: Floats  # inputs × outputs
+    biases: Floats
+    activation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A multilayer perceptron, applied to each host's row or to the whole observation."""
+
+    view: View
+    observation: str  # a built-in name, or the `file.py:name` that it was trained with
+    layers: tuple[Layer, ...]
+    origin: dict[str, Any]  # how it was trained
+
+    def outputs(self, inputs: NDArray[np.floating]) -> Floats:
+        """What RLlib calls the action: from −1 to 1."""
+        values = np.asarray(inputs, dtype=float)
+        for layer in self.layers:
+            values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.biases)
+        return np.clip(values, -1, 1)
+
+
+def central_caps(outputs: NDArray[np.floating]) -> Floats:
+    return (np.asarray(outputs, dtype=float) + 1) / 2
+
+
+def per_host_caps(outputs: NDArray[np.floating], telemetry: NDArray[np.floating]) -> Floats:
+    """0 is the host's even share, and ±1 is 32 times more or less. Idle hosts are not capped.
+
+    Relative to that share, one output suits 4 senders as well as 400.
+    """
+    even_shares = share_of(np.asarray(telemetry[:, Field.EVEN_SHARE], dtype=float))
+    caps = np.minimum(even_shares * _EVEN_SHARE_REACH**outputs, 1)
+    return np.where(telemetry[:, Field.SENDING], caps, 1.0)
+
+
+class PolicyAgent:
+    """It makes a built-in observation for itself, whichever one the env gives."""
+
+    def __init__(self, policy: Policy, env: gymnasium.Env[Any, Any]) -> None:
+        self._policy, self._observe = policy, OBSERVATIONS.get(policy.observation)
+        self._previous: Counters | None = None
+        idle = Counters.at_start(env.get_wrapper_attr("scenario"))
+        hosts, inputs = len(idle.host_cap_bps), len(policy.layers[0].weights)
+        outputs = len(policy.layers[-1].biases)
+        if policy.view == "central" and outputs != hosts:
+            problem = f"it was trained to cap {outputs} hosts, and this scenario has {hosts}"
+            raise InputError(f"{problem}; use its own topology, or train with view: per_host")
+        given = env.observation_space.shape or ()
+        if self._observe is not None:
+            given, fix = np.shape(self._observe(idle, idle)), "use its own topology"
+        else:
+            fix = f"add --observation {policy.observation}"
+            if env.get_wrapper_attr("observation_names"):
+                raise InputError(f"it was trained on an observation of your own; {fix}")
+        if policy.view == "central":
+            given = (int(np.prod(given)),)
+        if given != (needed := (hosts, inputs) if policy.view == "per_host" else (inputs,)):
+            raise InputError(f"it needs observations of shape {needed}, not {given}; {fix}")
+
+    def reset(self, seed: int) -> None:
+        self._previous = None
+
+    def act(self, observation: Any, info: dict[str, Any]) -> NDArray[np.float32]:
+        after = info["counters"]
+        before = self._previous if self._previous is not None and after.seconds else after
+        self._previous = after
+        if self._observe is not None:
+            observation = self._observe(before, after)
+        if self._policy.view == "central":
+            return central_caps(self._policy.outputs(np.ravel(observation))).astype(np.float32)
+        telemetry = observation if self._observe is per_host else per_host(before, after)
+        return per_host_caps(self._policy.outputs(observation)[:, 0], telemetry).astype(np.float32)

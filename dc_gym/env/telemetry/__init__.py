@@ -1,0 +1,87 @@
+"""What a host can be told about itself, its paths and its rivals: the `per_host` observation.
+
+Trained policies depend on every detail, so it never changes. A better one gets a new name.
+The arithmetic is compiled: in NumPy it took several times as long as a simulated step.
+"""
+
+from functools import cache
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from dc_gym.backend import STATUSES, Counters, Floats
+from dc_gym.env.telemetry.fields import FIELDS
+
+_STATUS_CODES = {status: float(code) for code, status in enumerate(STATUSES)}
+
+
+class Outlook(NamedTuple):
+    jobs: Floats  # a row of `fields.Job` for each
+    log_projected_score: float  # NaN if no job is scored; log(score) once all have ended
+
+
+def per_host(before: Counters, after: Counters) -> Floats:
+    """A row of the same fields for each host, on any network."""
+    scenario = after.scenario
+    topology, traffic = scenario.topology, scenario.traffic
+    rows = np.empty((len(topology.hosts), len(FIELDS)))
+    _kernels().observe(
+        rows,
+        after.seconds - before.seconds,
+        scenario.step_seconds,
+        _readings(before),
+        _readings(after),
+        outlook(before).jobs,
+        outlook(after).jobs,
+        traffic.roles,
+        traffic.crossings,
+        traffic.link_use,
+        traffic.driver_ports,
+        traffic.in_rounds,
+        topology.port_rates_bps,
+        topology.port_buffers_bytes,
+        topology.host_rates_bps,
+        topology.downlink_indices,
+    )
+    return rows
+
+
+def outlook(counters: Counters) -> Outlook:
+    """How much of each job is left, and when it would end if shorter jobs went first."""
+    # Kept on the Counters, since reward and observation both ask, and again a step later.
+    if (known := counters.__dict__.get("_outlook")) is None:
+        scenario, traffic = counters.scenario, counters.scenario.traffic
+        known = counters.__dict__["_outlook"] = Outlook(
+            *_kernels().project(
+                np.array([(_STATUS_CODES[job.status], *job[1:4]) for job in counters.jobs]),
+                counters.seconds,
+                scenario.step_seconds,
+                scenario.time_limit_seconds,
+                traffic.start_seconds,
+                traffic.scored,
+                traffic.wire_bytes,
+                traffic.progress_steps,
+                traffic.seconds_per_byte,
+                traffic.link_use,
+            )
+        )
+    return known
+
+
+def _readings(now: Counters) -> Floats:
+    """The arrays end to end, in the order of `fields.Port`, then `fields.Host`."""
+    if (readings := now.__dict__.get("_readings")) is None:
+        ports = now.port_sent_bytes, now.port_sent_packets, now.port_queue_bytes, now.port_drops
+        hosts = now.host_cap_bps, now.host_sent_bytes, now.host_sent_packets
+        readings = now.__dict__["_readings"] = np.concatenate(
+            (*ports, *hosts, now.host_backlog_bytes, now.host_retransmits), dtype=float
+        )
+    return readings
+
+
+@cache
+def _kernels() -> ModuleType:
+    from dc_gym.env.telemetry import kernels  # Numba is slow to import
+
+    return kernels

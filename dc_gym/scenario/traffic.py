@@ -1,0 +1,71 @@
+"""Where each job's data will go, as far as the scenario tells before it runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dc_gym.scenario.jobs.base import Job
+from dc_gym.scenario.jobs.boosting import Boosting, LightGBM
+from dc_gym.scenario.jobs.incast import Incast
+from dc_gym.scenario.topology import Topology
+
+Floats = NDArray[np.float64]
+
+_WIRE_BYTES_PER_BYTE = 1.07  # headers and acknowledgements
+
+
+class Traffic:
+    """Plain tables. Their *links* are the switch ports, then the hosts' own."""
+
+    def __init__(self, topology: Topology, jobs: Sequence[Job]) -> None:
+        port_count = len(topology.ports)
+        rates_bps = np.concatenate((topology.port_rates_bps, topology.host_rates_bps))
+        link_shares = np.zeros((len(jobs), len(rates_bps)))
+        roles, crossings, entries = [], [np.zeros((0, 3))], 0
+        for index, job in enumerate(jobs):
+            peers: dict[str, dict[str, float]] = defaultdict(dict)
+            for (sender, receiver), share in job.pair_shares(topology).items():
+                peers[sender][receiver] = share
+            for sender, shares in peers.items():
+                host, weights = topology.host_index[sender], np.array(list(shares.values()))
+                routes = np.array([topology.route_shares(sender, {peer: 1}) for peer in shares])
+                link_shares[index, :port_count] += (crossing := weights @ routes)
+                link_shares[index, port_count + host] = host_share = weights.sum()
+                ports = crossing.nonzero()[0]
+                columns = ports, crossing[ports] / host_share, routes.max(axis=0)[ports]
+                crossings.append(np.array(columns).T)
+                roles.append((host, index, len(shares), entries, entries := entries + len(ports)))
+
+        # A role is one host sending for one job: the host, the job, how many peers it sends to,
+        # and where its rows of `crossings` begin and end. Sorted by job.
+        self.roles = np.array(roles, np.int64).reshape(-1, 5)
+        # A switch port, and the share of the role's data that crosses it: on average, and at most
+        # while it sends to one peer.
+        self.crossings: Floats = np.ascontiguousarray(np.concatenate(crossings))
+        seconds_per_byte = link_shares * (8 / rates_bps)
+        # With the network to itself, a job goes at the pace of its busiest link.
+        self.seconds_per_byte: Floats = np.maximum(seconds_per_byte.max(axis=1), 1e-15)
+        self.link_use: Floats = seconds_per_byte / self.seconds_per_byte[:, None]  # jobs × links
+        self.driver_ports = np.array([_driver_ports(topology, job) for job in jobs])
+        self.wire_bytes = _WIRE_BYTES_PER_BYTE * np.array(
+            [job.expected_bytes(topology) * job.scored for job in jobs], dtype=float
+        )
+        # The share of a job that is done at once, as its progress shows it.
+        self.progress_steps = np.array(
+            [1 / job.rounds if isinstance(job, Boosting) else 0.0 for job in jobs]
+        )
+        self.in_rounds = np.array([isinstance(job, Boosting | Incast) for job in jobs])
+        self.scored = np.array([job.scored for job in jobs])
+        self.start_seconds = np.array([job.start_seconds for job in jobs], dtype=float)
+
+
+def _driver_ports(topology: Topology, job: Job) -> NDArray[np.bool_]:
+    """True for each port on the way from the job's workers to its driver, or back."""
+    shares = np.zeros(len(topology.ports))
+    if isinstance(job, LightGBM) and job.driver is not None:
+        for worker in set(job.hosts) - {job.driver.host}:
+            shares += topology.route_shares(worker, {job.driver.host: 1})
+            shares += topology.route_shares(job.driver.host, {worker: 1})
+    return shares > 0

@@ -1,0 +1,1 @@
+"""Training with RLlib. The only package that imports Ray or torch."""

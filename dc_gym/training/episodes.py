@@ -1,0 +1,113 @@
+"""The episodes that a recipe trains on, and the check that they suit it."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from dc_gym.backend import Counters
+from dc_gym.env.datacenter import DataCenterEnv
+from dc_gym.env.parallel import host_space
+from dc_gym.env.plugins import choose
+from dc_gym.env.policy import central_caps, per_host_caps
+from dc_gym.env.rewards import REWARDS
+from dc_gym.env.task import Vector
+from dc_gym.env.telemetry import per_host
+from dc_gym.env.telemetry.fields import Field
+from dc_gym.errors import InputError
+from dc_gym.training import random_scenarios
+from dc_gym.training.recipe import RANDOM, Recipe
+
+# Lower seeds are left to evaluation and benchmarks, so that training never sees their episodes.
+FIRST_TRAINING_SEED = 1_000_000
+
+
+def make_env(recipe: Recipe, name: str, seed: int) -> DataCenterEnv:
+    scenario = random_scenarios.random_scenario(seed) if name == RANDOM else name
+    return DataCenterEnv(scenario, recipe.backend, recipe.observation_name, recipe.reward)
+
+
+def checked_space(recipe: Recipe) -> tuple[Box, int]:
+    """What the policy sees at a time, and the most hosts that an episode can have."""
+    names = dict.fromkeys((*recipe.scenarios, *(recipe.evaluation.scenarios or ())))
+    if recipe.view == "central" and RANDOM in names:
+        fix = "name scenarios on one topology, or use view: per_host"
+        raise InputError(f"scenarios: a central policy cannot train on `{RANDOM}`; {fix}")
+    found: dict[tuple[int, ...], tuple[str, Box]] = {}
+    most_hosts = random_scenarios.MAX_HOSTS if RANDOM in names else 0
+    for name in names:
+        env = make_env(recipe, name, seed=0)
+        most_hosts = max(most_hosts, hosts := len(env.scenario.topology.hosts))
+        if recipe.view == "per_host":
+            space = host_space(env)
+            found[space.shape] = name, space
+        else:
+            assert isinstance(whole := env.observation_space, Box)
+            space = Box(whole.low.ravel(), whole.high.ravel(), dtype=np.float32)
+            found[(hosts, *space.shape)] = name, space
+        idle = Counters.at_start(env.scenario)
+        if recipe.view == "per_host":
+            per_host(idle, idle)  # compiled here once, and not by every env runner
+    choose("reward", recipe.reward, REWARDS)
+    if len(found) > 1:
+        (first, _), (second, _), *_ = found.values()
+        fix = "keep to one topology, or use view: per_host with rows of one length"
+        raise InputError(f"scenarios: {first} and {second} have different spaces; {fix}")
+    return space, most_hosts
+
+
+class Episodes:
+    """Draws a scenario for each episode, takes a policy's outputs, and scales the reward."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe, self._names = recipe, list(recipe.scenarios)
+        weights = np.array(list(recipe.scenarios.values()))
+        self._chances = weights / weights.sum()
+        self._envs: dict[str, DataCenterEnv] = {}
+        self._env: DataCenterEnv | None = None
+        self._rng = np.random.default_rng()
+
+    def reset(self, seed: int | None) -> Vector:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        name = self._names[self._rng.choice(len(self._names), p=self._chances)]
+        episode_seed = int(self._rng.integers(FIRST_TRAINING_SEED, 2**31))
+        if name == RANDOM or name not in self._envs:
+            self._envs[name] = make_env(self._recipe, name, episode_seed)
+        if self._env is not self._envs[name]:
+            self.close()  # one emulated network at a time
+        self._env = self._envs[name]
+        observation, info = self._env.reset(seed=episode_seed)
+        self._counters: Counters = info["counters"]
+        return self._seen(observation, info)
+
+    def step(self, outputs: Vector) -> tuple[Vector, float, bool, bool]:
+        assert self._env is not None
+        recipe, outputs = self._recipe, outputs.clip(-1, 1)
+        if recipe.view == "central":
+            caps = central_caps(outputs)
+        else:
+            caps = per_host_caps(outputs[: len(self._telemetry)], self._telemetry)
+        observation, reward, terminated, truncated, info = self._env.step(caps)
+        reward *= recipe.reward_scale
+        if recipe.reward_limit:
+            reward = min(max(reward, -recipe.reward_limit), recipe.reward_limit)
+        return self._seen(observation, info), reward, terminated, truncated
+
+    @property
+    def sending(self) -> Vector:
+        """1 for each host whose output counts in the next step."""
+        return self._telemetry[:, Field.SENDING]
+
+    def close(self) -> None:
+        if self._env is not None:
+            self._env.close()
+
+    def _seen(self, observation: Vector, info: dict[str, Any]) -> Vector:
+        if self._recipe.view == "central":
+            return observation.ravel()
+        self._telemetry: Any = observation
+        if self._recipe.observation_name != "per_host":
+            self._telemetry = per_host(self._counters, info["counters"])
+            self._counters = info["counters"]
+        return observation

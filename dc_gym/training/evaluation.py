@@ -1,0 +1,44 @@
+"""How much sooner than under plain TCP the exported policy finishes episodes it never trained on."""
+
+from statistics import fmean, geometric_mean
+from typing import Any
+
+import numpy as np
+
+from dc_gym.env.policy import Policy, PolicyAgent
+from dc_gym.training.episodes import make_env
+from dc_gym.training.recipe import Recipe
+
+
+class Evaluator:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._tcp_scores: dict[tuple[str, int], float | None] = {}
+
+    def __call__(self, policy: Policy) -> dict[str, Any]:
+        """The mean `return`; and `speed_up`, and `speed_ups` by scenario, where there is a score."""
+        evaluation, returns = self._recipe.evaluation, []
+        ratios: dict[str, list[float]] = {}
+        for name in evaluation.scenarios or self._recipe.scenarios:
+            for seed in range(evaluation.episodes):
+                if (name, seed) not in self._tcp_scores:
+                    self._tcp_scores[name, seed], _ = self._play(name, seed, None)
+                score, total = self._play(name, seed, policy)
+                returns.append(total)
+                if score and (tcp_score := self._tcp_scores[name, seed]):
+                    ratios.setdefault(name, []).append(tcp_score / score)
+        result: dict[str, Any] = {"return": fmean(returns)}
+        if speed_ups := {name: geometric_mean(values) for name, values in ratios.items()}:
+            result |= {"speed_up": geometric_mean(speed_ups.values()), "speed_ups": speed_ups}
+        return result
+
+    def _play(self, name: str, seed: int, policy: Policy | None) -> tuple[float | None, float]:
+        with make_env(self._recipe, name, seed) as env:
+            agent = policy and PolicyAgent(policy, env)
+            uncapped, total = np.ones(len(env.scenario.topology.hosts)), 0.0
+            observation, info = env.reset(seed=seed)
+            while "score_seconds" not in info:
+                caps = agent.act(observation, info) if agent else uncapped
+                observation, reward, _, _, info = env.step(caps)
+                total += reward
+        return info["score_seconds"], total

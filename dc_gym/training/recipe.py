@@ -1,0 +1,110 @@
+"""A training recipe: what to learn on, with which algorithm, and for how long."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, JsonValue, ValidationError, ValidationInfo, field_validator
+
+from dc_gym.env.policy import View
+from dc_gym.errors import InputError, one_line
+from dc_gym.scenario.files import bundled, expand_home, locate, read_yaml
+from dc_gym.scenario.loading import override
+from dc_gym.scenario.model import Count, FieldError, Section, describe, scenario_folder
+
+FORMAT = 1
+RANDOM = "random"  # stands for a newly made-up scenario in every episode
+MAX_SCENARIOS = 1000
+
+Positive = Annotated[float, Field(strict=True, gt=0)]
+
+
+def anchored_scenario(name: str, folder: Path) -> str:
+    """A file's path made absolute, so that every process finds it. Names stay as they are."""
+    if name == RANDOM or name in bundled("scenario"):
+        return name
+    return str(locate("scenario", name, folder).absolute())
+
+
+def anchored_code(name: str, folder: Path) -> str:
+    file, _, function = name.rpartition(":")
+    return f"{(folder / expand_home(file)).absolute()}:{function}" if ".py:" in name else name
+
+
+def _scenario(name: str, info: ValidationInfo) -> str:
+    return anchored_scenario(name, scenario_folder(info))
+
+
+def _code(name: str, info: ValidationInfo) -> str:
+    return anchored_code(name, scenario_folder(info))
+
+
+ScenarioName = Annotated[str, AfterValidator(_scenario)]
+CodeName = Annotated[str, AfterValidator(_code)]
+
+
+class Stop(Section):
+    """Training ends at whichever comes first."""
+
+    steps: Count | None = None
+    episodes: Count | None = None
+    minutes: Positive | None = None
+    speed_up: Positive | None = None  # in an evaluation
+
+
+class Evaluation(Section):
+    every: Count = 10  # iterations
+    episodes: Annotated[int, Field(strict=True, ge=0, le=1000)] = 4  # of each scenario
+    scenarios: tuple[ScenarioName, ...] | None = Field(None, min_length=1)
+
+
+class Recipe(Section):
+    format: Count = FORMAT
+    description: str | None = None
+    algorithm: CodeName = "PPO"
+    view: View = "per_host"
+    backend: Literal["sim", "mininet"] = "sim"
+    scenarios: dict[ScenarioName, Positive] = Field(min_length=1, max_length=MAX_SCENARIOS)
+    observation: CodeName | None = None
+    reward: CodeName = "default"
+    reward_scale: Positive = 1.0
+    reward_limit: Positive | None = None  # after scaling, in both directions
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**31)] = 0
+    stop: Stop = Stop.model_validate({"minutes": 10})
+    evaluation: Evaluation = Evaluation.model_validate({})
+    config: dict[str, JsonValue] = Field(default_factory=dict)  # RLlib's own settings
+
+    @property
+    def observation_name(self) -> str:
+        return self.observation or ("per_host" if self.view == "per_host" else "default")
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+    @field_validator("scenarios", mode="before")
+    @classmethod
+    def _weigh_a_list_equally(cls, raw: Any) -> Any:
+        names = [raw] if isinstance(raw, str) else raw
+        is_list = isinstance(names, list) and all(isinstance(name, str) for name in names)
+        return dict.fromkeys(names, 1.0) if is_list else raw
+
+    @field_validator("stop")
+    @classmethod
+    def _must_end(cls, stop: Stop) -> Stop:
+        if not (stop.steps or stop.episodes or stop.minutes):
+            raise FieldError("would never be reached; set steps, episodes or minutes")
+        return stop
+
+
+def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
+    """By bundled name or path. Paths in the file are relative to it."""
+    path = locate("recipe", name)
+    document = read_yaml(path)
+    if isinstance(version := document.get("format"), int) and version > FORMAT:
+        raise InputError(f"{name}: format: {version} is newer than this dc_gym reads; upgrade it")
+    for key, value in overrides.items():
+        override(document, key, value, name)
+    try:
+        return Recipe.model_validate(document, context={"folder": path.parent})
+    except ValidationError as error:
+        raise InputError(one_line(f"{name}: {describe(error).replace('.[key]', '')}")) from None

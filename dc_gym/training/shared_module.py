@@ -1,0 +1,65 @@
+"""PPO's networks for the per-host view: one actor that every host runs, and a central critic."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+import torch
+from ray.rllib.core.columns import Columns
+from ray.rllib.core.distribution.torch.torch_distribution import TorchDiagGaussian
+from ray.rllib.core.rl_module.apis import ValueFunctionAPI
+from ray.rllib.core.rl_module.torch import TorchRLModule
+from torch import Tensor, nn
+
+_FIRST_SPREAD = 0.2  # of the exploration noise: about a factor of two in the cap
+_LEAST_SPREAD = 0.02
+_INPUT_GAIN = 2.0  # the fields vary by much less than 1
+
+
+def _perceptron(sizes: list[int]) -> nn.Sequential:
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise(sizes):
+        linear = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(linear.weight, math.sqrt(2))
+        nn.init.zeros_(linear.bias)
+        layers.extend([linear, nn.ReLU()])
+    return layers
+
+
+class SharedModule(TorchRLModule, ValueFunctionAPI):
+    """Takes `StackedEnv`'s tables. Only rows that count are computed."""
+
+    def setup(self) -> None:
+        shape = self.observation_space.shape  # type: ignore[union-attr]
+        sizes = [shape[1] - 1, *self.model_config["fcnet_hiddens"]]  # type: ignore[index]
+        last = nn.Linear(sizes[-1], 2)  # a mean and a spread
+        self.actor = _perceptron(sizes).append(last)
+        self.host_encoder = _perceptron(sizes)
+        self.critic = _perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
+        self.action_dist_cls = TorchDiagGaussian
+        with torch.no_grad():
+            last.weight *= 0.01
+            last.bias.copy_(torch.tensor([0, math.log(_FIRST_SPREAD - _LEAST_SPREAD)]))
+            for first in (self.actor[0], self.host_encoder[0]):
+                assert isinstance(first, nn.Linear)
+                first.weight *= _INPUT_GAIN
+                first.bias -= first.weight.sum(dim=1) / 2  # as if the inputs were centred
+
+    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        tables = batch[Columns.OBS]
+        counted = tables[..., 0].nonzero(as_tuple=True)
+        means, spreads = self.actor(tables[counted][:, 1:]).unbind(dim=1)
+        log_spreads = (spreads.clamp(max=0).exp() + _LEAST_SPREAD).log()
+        # The other rows get a fixed distribution, which cancels out of PPO's loss.
+        blank = tables.new_zeros(tables.shape[:2])
+        halves = blank.index_put(counted, means), blank.index_put(counted, log_spreads)
+        return {Columns.ACTION_DIST_INPUTS: torch.cat(halves, dim=1)}
+
+    def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
+        tables = batch[Columns.OBS]
+        counted = tables[..., 0].nonzero(as_tuple=True)
+        hosts = self.host_encoder(tables[counted][:, 1:])
+        sums = hosts.new_zeros(len(tables), hosts.shape[1]).index_add(0, counted[0], hosts)
+        counts = tables[..., 0].sum(dim=1, keepdim=True).clamp(min=1)
+        values: Tensor = self.critic(torch.cat((sums / counts, sums / 16), dim=1))
+        return values[:, 0]

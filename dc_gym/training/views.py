@@ -1,0 +1,80 @@
+"""A recipe's episodes in the three shapes that RLlib is given. All actions are from −1 to 1."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from ray.rllib.env.multi_agent_env import MultiAgentEnv
+
+from dc_gym.env.task import Vector
+from dc_gym.training.episodes import Episodes
+
+
+class CentralEnv(gymnasium.Env[Vector, Vector]):
+    """One observation of the whole network, and an action for all hosts."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self._episodes = Episodes(config["recipe"])
+        self.observation_space = config["space"]
+        self.action_space = Box(-1.0, 1.0, (config["most_hosts"],), np.float32)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Vector, Any]:
+        super().reset(seed=seed)
+        return self._shaped(self._episodes.reset(seed)), {}
+
+    def step(self, action: Vector) -> tuple[Vector, float, bool, bool, Any]:
+        observation, reward, terminated, truncated = self._episodes.step(action)
+        return self._shaped(observation), reward, terminated, truncated, {}
+
+    def close(self) -> None:
+        self._episodes.close()
+
+    def _shaped(self, observation: Vector) -> Vector:
+        return observation
+
+
+class StackedEnv(CentralEnv):
+    """The hosts' rows in one table, for `SharedModule`. A first column marks those that count.
+
+    RLlib's work is then done once a step, and not once for each host.
+    """
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__(config)
+        self._shape = config["most_hosts"], 1 + config["space"].shape[0]
+        self.observation_space = Box(-np.inf, np.inf, self._shape, np.float32)
+
+    def _shaped(self, observation: Vector) -> Vector:
+        table = np.zeros(self._shape, np.float32)
+        table[: len(observation), 0] = self._episodes.sending
+        table[: len(observation), 1:] = observation
+        return table
+
+
+class HostAgentsEnv(MultiAgentEnv):
+    """Each host as an agent, named by its index. It suits any multi-agent algorithm."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._episodes = Episodes(config["recipe"])
+        self.possible_agents = list(range(config["most_hosts"]))
+        self.agents = list(self.possible_agents)
+        action_space = Box(-1.0, 1.0, (1,), np.float32)
+        self.observation_spaces = dict.fromkeys(self.possible_agents, config["space"])
+        self.action_spaces = dict.fromkeys(self.possible_agents, action_space)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        rows = self._episodes.reset(seed)
+        self.agents = list(range(len(rows)))
+        return dict(enumerate(rows)), {}
+
+    def step(self, action_dict: Any) -> tuple[Any, Any, Any, Any, Any]:
+        outputs = np.concatenate([action_dict[host] for host in self.agents])
+        rows, reward, terminated, truncated = self._episodes.step(outputs)
+        everyone = [*self.agents, "__all__"]
+        ends = dict.fromkeys(everyone, terminated), dict.fromkeys(everyone, truncated)
+        return dict(enumerate(rows)), dict.fromkeys(self.agents, reward), *ends, {}
+
+    def close(self) -> None:
+        self._episodes.close()
