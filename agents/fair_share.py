@@ -1,5 +1,6 @@
 """Max-min fair caps among the hosts that have something to send."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,6 @@ from numpy.typing import NDArray
 from dc_gym import Counters
 
 Floats = NDArray[np.float64]
-
-HEADROOM = 0.05  # of a shared port; filled to the brim, its queue would never drain
 
 
 def max_min_rates(shares: Floats, port_rates: Floats, host_rates: Floats) -> Floats:
@@ -29,7 +28,12 @@ def max_min_rates(shares: Floats, port_rates: Floats, host_rates: Floats) -> Flo
     return rates
 
 
+@dataclass
 class FairShare:
+    """The default is the best that benchmarks/tune_baselines.py found with no refusal."""
+
+    headroom: float = 0.05  # of a shared port; filled to the brim, its queue would never drain
+
     def reset(self, seed: int) -> None:
         self.previous: Counters | None = None
 
@@ -37,7 +41,7 @@ class FairShare:
         counters: Counters = info["counters"]
         topology, shares = counters.scenario.topology, counters.route_shares
         is_shared = np.count_nonzero(shares, axis=0) > 1
-        links = topology.port_rates_bps * (1 - HEADROOM * is_shared), topology.host_rates_bps
+        links = topology.port_rates_bps * (1 - self.headroom * is_shared), topology.host_rates_bps
         # A host that waits for its peers is back within milliseconds, so recent sending counts.
         has_demand = counters.host_backlog_bytes > 0
         if self.previous is not None:

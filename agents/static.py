@@ -1,15 +1,19 @@
 """One fixed cap for every host: `static:0.25` is a quarter of the link rate."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
+@dataclass
 class Static:
-    def __init__(self, hosts: int, share: float) -> None:
-        self.share, self.hosts = share, hosts
+    """The default is the best that benchmarks/tune_baselines.py found."""
+
+    hosts: int
+    share: float = 0.5
 
     def reset(self, seed: int) -> None:
         pass
@@ -18,7 +22,7 @@ class Static:
         return np.full(self.hosts, self.share, dtype=np.float32)
 
 
-def make_agent(env: Any, share: str) -> Static:
+def make_agent(env: Any, share: str = str(Static.share)) -> Static:
     try:
         value = float(share)
     except ValueError:

@@ -11,6 +11,7 @@ from dc_gym.backend import Counters, JobState
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.parallel import parallel_env
 from dc_gym.env.plugins import Agent, load_agent
+from dc_gym.env.telemetry import host_fields
 from dc_gym.errors import EmulatorError, InputError, MachineError
 from dc_gym.results.frames import load_runs
 from dc_gym.scenario.loading import load_scenario
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "JobState",
     "MachineError",
+    "host_fields",
     "load_agent",
     "load_runs",
     "load_scenario",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dc_gym.backend import STATUSES, Counters, Floats
-from dc_gym.env.telemetry.fields import FIELDS
+from dc_gym.env.telemetry.fields import FIELDS, Field, share_of
 
 _STATUS_CODES = {status: float(code) for code, status in enumerate(STATUSES)}
 
@@ -45,6 +45,16 @@ def per_host(before: Counters, after: Counters) -> Floats:
         topology.downlink_indices,
     )
     return rows
+
+
+def host_fields(before: Counters, after: Counters) -> dict[str, Floats]:
+    """The `per_host` observation's columns by name, for agents that follow a rule.
+
+    `cap` and the fields that end in `_share` are plain shares of the link rate here.
+    """
+    columns = per_host(before, after).T
+    columns[Field.CAP :] = share_of(columns[Field.CAP :]) * columns[Field.SENDING]
+    return dict(zip(FIELDS, columns, strict=True))
 
 
 def outlook(counters: Counters) -> Outlook:

@@ -1,0 +1,67 @@
+"""Tune the baselines on the simulator, one setting at a time, on seeds that benchmarks don't use.
+
+python -m benchmarks.tune_baselines [AGENT ...]
+"""
+
+import sys
+from functools import cache
+from statistics import geometric_mean
+
+import dc_gym
+
+TASKS = [f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")]
+SEEDS = range(100, 106)
+PASSES = 2
+CHOICES = {
+    "static": {"share": [0.05, 0.1, 0.25, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]},
+    "fair_share": {"headroom": [0.02, 0.05, 0.1, 0.2]},
+    "aimd": {
+        "decrease": [0.5, 0.7, 0.8, 0.9, 0.95],
+        "increase": [0.002, 0.005, 0.01, 0.02, 0.05, 0.1],
+        "queue_threshold": [0.3, 0.6, 0.8, 1.0],
+    },
+    "least_remaining": {
+        "lead_overbooking": [0.9, 1.0, 1.1, 1.2, 1.5, 2.0],
+        "overbooking": [0.3, 0.5, 0.7, 1.0, 1.3],
+        "memory": [0.0, 0.5, 0.8, 0.9],
+        "most_incast_booking": [0.85, 0.95, 1.05, 1.2],
+    },
+}
+
+
+@cache
+def score(task, agent_name, settings):
+    scores = []
+    with dc_gym.DataCenterEnv(task, "sim", observation="hosts") as env:
+        agent = dc_gym.load_agent(agent_name, env)
+        vars(agent).update(settings)
+        for seed in SEEDS:
+            agent.reset(seed)
+            observation, info = env.reset(seed=seed)
+            while "score_seconds" not in info:
+                observation, *_, info = env.step(agent.act(observation, info))
+            scores.append(info["score_seconds"])
+    return geometric_mean(scores)
+
+
+def speed_ups(agent_name, settings):
+    fixed = frozenset(settings.items())
+    return [score(task, "tcp", frozenset()) / score(task, agent_name, fixed) for task in TASKS]
+
+
+def tune(agent_name):
+    """Starts from the agent's defaults, so they come back if no single change improves them."""
+    default = dc_gym.load_agent(agent_name, dc_gym.DataCenterEnv(TASKS[0], "sim"))
+    best = {name: getattr(default, name) for name in CHOICES[agent_name]}
+    for _ in range(PASSES):
+        for name, values in CHOICES[agent_name].items():
+            trials = [best | {name: value} for value in values]
+            best = max(trials, key=lambda trial: geometric_mean(speed_ups(agent_name, trial)))
+    return best
+
+
+if __name__ == "__main__":
+    for agent_name in sys.argv[1:] or CHOICES:
+        by_task = speed_ups(agent_name, best := tune(agent_name))
+        listed = ", ".join(f"{value:.2f}" for value in by_task)
+        print(f"{agent_name} {best}: {geometric_mean(by_task):.3f}× simulated ({listed})", flush=True)
