@@ -14,7 +14,7 @@ class Aimd:
     """The defaults are the best that benchmarks/tune_baselines.py found."""
 
     queue_threshold: float = 0.8  # share of the buffer
-    decrease: float = 0.8  # factor
+    decrease: float = 0.9  # factor
     increase: float = 0.02  # share of the link rate, each step
 
     def reset(self, seed: int) -> None:

@@ -30,8 +30,6 @@ def max_min_rates(shares: Floats, port_rates: Floats, host_rates: Floats) -> Flo
 
 @dataclass
 class FairShare:
-    """The default is the best that benchmarks/tune_baselines.py found with no refusal."""
-
     headroom: float = 0.05  # of a shared port; filled to the brim, its queue would never drain
 
     def reset(self, seed: int) -> None:
@@ -54,7 +52,9 @@ class FairShare:
         return caps
 
 
-def make_agent(env: Any) -> FairShare:
-    agent = FairShare()
+def make_agent(env: Any, headroom: str = str(FairShare.headroom)) -> FairShare:
+    if not headroom.replace(".", "", 1).isdecimal() or float(headroom) >= 1:
+        raise ValueError("the headroom must be a number from 0 to below 1, like fair_share:0.1")
+    agent = FairShare(float(headroom))
     agent.reset(seed=0)
     return agent

@@ -1,4 +1,4 @@
-"""On every port the job with least left goes first, and the others get what it leaves unused."""
+"""On every port the job with least left goes first, and the others get what it leaves."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 import dc_gym
 
+ACK_SHARE = 0.03  # of what a host receives; acknowledgements count against its cap too
+INCAST_BELOW_SHARE = 0.2  # a job whose hosts get less than this even alone is taken for one
+
 
 @dataclass
 class LeastRemaining:
@@ -16,25 +19,23 @@ class LeastRemaining:
     The defaults are the best that benchmarks/tune_baselines.py found.
     """
 
-    lead_overbooking: float = 1.2  # the hosts of a job seldom all send at once
-    overbooking: float = 1.0  # likewise, for a job that waits for another
-    most_incast_booking: float = 0.95  # but the senders of an incast do
-    memory: float = 0.5  # of the spare share, from one step to the next
-    incast_below_share: float = 0.2  # a job whose hosts get less than this is taken for one
+    booking: float = 1.1  # of a job's busiest port; its hosts seldom all send at once
+    incast_booking: float = 0.85  # but these do
+    # How much of what the jobs ahead could use, but did not in the last step, goes to those behind.
+    # Lend it all, and a job that is slowed by the borrowers seems to need ever less.
+    lending: float = 0.0
 
     def reset(self, seed: int) -> None:
         self.previous: dc_gym.Counters | None = None
-        self.spare: Any = 1.0
 
     def act(self, observation: Any, info: dict[str, Any]) -> NDArray[np.float32]:
         counters = info["counters"]
         hosts = dc_gym.host_fields(self.previous or counters, counters)
         self.previous = counters
-        spare = hosts["spare_share"] / np.maximum(hosts["job_share"], 1e-9)
-        self.spare = np.minimum(spare, self.memory * self.spare + (1 - self.memory) * spare)
-        booking = np.where(hosts["demand_ahead"] > 0, self.overbooking, self.lead_overbooking)
-        booking[hosts["job_share"] < self.incast_below_share] = self.most_incast_booking
-        caps = np.where(hosts["sending"], hosts["job_share"] * self.spare * booking, 1)
+        is_incast = hosts["job_share"] < INCAST_BELOW_SHARE
+        shares = (1 - self.lending) * hosts["priority_share"] + self.lending * hosts["spare_share"]
+        shares *= np.where(is_incast, self.incast_booking, self.booking)
+        caps = np.where(hosts["sending"], shares + ACK_SHARE * hosts["receive_rate"], 1)
         return caps.clip(0, 1).astype(np.float32)
 
 

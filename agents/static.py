@@ -13,7 +13,7 @@ class Static:
     """The default is the best that benchmarks/tune_baselines.py found."""
 
     hosts: int
-    share: float = 0.5
+    share: float = 0.9
 
     def reset(self, seed: int) -> None:
         pass

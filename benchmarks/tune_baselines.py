@@ -21,10 +21,9 @@ CHOICES = {
         "queue_threshold": [0.3, 0.6, 0.8, 1.0],
     },
     "least_remaining": {
-        "lead_overbooking": [0.9, 1.0, 1.1, 1.2, 1.5, 2.0],
-        "overbooking": [0.3, 0.5, 0.7, 1.0, 1.3],
-        "memory": [0.0, 0.5, 0.8, 0.9],
-        "most_incast_booking": [0.85, 0.95, 1.05, 1.2],
+        "lending": [0.0, 0.1, 0.25, 0.5, 1.0],
+        "booking": [0.9, 1.0, 1.1, 1.2, 1.5],
+        "incast_booking": [0.7, 0.8, 0.85, 0.9, 0.95, 1.1],
     },
 }
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dc_gym.backend import Counters, Floats
 from dc_gym.env.observations import OBSERVATIONS
@@ -62,6 +62,14 @@ def per_host_caps(outputs: NDArray[np.floating], telemetry: NDArray[np.floating]
     even_shares = share_of(np.asarray(telemetry[:, Field.EVEN_SHARE], dtype=float))
     caps = np.minimum(even_shares * _EVEN_SHARE_REACH**outputs, 1)
     return np.where(telemetry[:, Field.SENDING], caps, 1.0)
+
+
+def per_host_outputs(caps: ArrayLike, telemetry: NDArray[np.floating]) -> Floats:
+    """The outputs that come nearest to these caps."""
+    even_shares = share_of(np.asarray(telemetry[:, Field.EVEN_SHARE], dtype=float))
+    ratios = np.maximum(np.minimum(caps, 1) / even_shares, 1 / _EVEN_SHARE_REACH)
+    outputs: Floats = np.minimum(np.log(ratios) / np.log(_EVEN_SHARE_REACH), 1)
+    return outputs
 
 
 class PolicyAgent:

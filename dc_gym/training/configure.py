@@ -43,9 +43,12 @@ def configure(recipe: Recipe, space: Box, most_hosts: int) -> Any:
     if recipe.view == "per_host" and isinstance(config, PPOConfig) and not config._rl_module_spec:
         env = StackedEnv
         config.rl_module(rl_module_spec=RLModuleSpec(SharedModule))
+        config.environment(normalize_actions=False)  # slow, and the env clips them itself
     elif recipe.view == "per_host":
         env = HostAgentsEnv
         config.multi_agent(policies={DEFAULT_MODULE_ID}, policy_mapping_fn=_shared_policy)
+    if recipe.imitation and env is not StackedEnv:
+        raise InputError("imitation: needs PPO with view: per_host; use those, or remove it")
     env_config = {"recipe": recipe, "space": space, "most_hosts": most_hosts}
     config.environment(env, env_config=env_config, disable_env_checking=True)
     if recipe.backend == "mininet":  # the network would run on while the learner works

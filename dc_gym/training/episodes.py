@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
+from numpy.typing import NDArray
 
 from dc_gym.backend import Counters
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.parallel import host_space
-from dc_gym.env.plugins import choose
+from dc_gym.env.plugins import choose, load_agent
 from dc_gym.env.policy import central_caps, per_host_caps
 from dc_gym.env.rewards import REWARDS
 from dc_gym.env.task import Vector
@@ -45,6 +46,8 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
             assert isinstance(whole := env.observation_space, Box)
             space = Box(whole.low.ravel(), whole.high.ravel(), dtype=np.float32)
             found[(hosts, *space.shape)] = name, space
+        if recipe.imitation:
+            load_agent(recipe.imitation.agent, env)
         idle = Counters.at_start(env.scenario)
         if recipe.view == "per_host":
             per_host(idle, idle)  # compiled here once, and not by every env runner
@@ -59,12 +62,15 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
 class Episodes:
     """Draws a scenario for each episode, takes a policy's outputs, and scales the reward."""
 
+    env: DataCenterEnv  # these three are the running episode's
+    info: dict[str, Any]
+    telemetry: Any  # the `per_host` observation, whichever one the policy sees
+
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._names = recipe, list(recipe.scenarios)
         weights = np.array(list(recipe.scenarios.values()))
         self._chances = weights / weights.sum()
         self._envs: dict[str, DataCenterEnv] = {}
-        self._env: DataCenterEnv | None = None
         self._rng = np.random.default_rng()
 
     def reset(self, seed: int | None) -> Vector:
@@ -72,42 +78,50 @@ class Episodes:
             self._rng = np.random.default_rng(seed)
         name = self._names[self._rng.choice(len(self._names), p=self._chances)]
         episode_seed = int(self._rng.integers(FIRST_TRAINING_SEED, 2**31))
+        if name == RANDOM or self._envs.get(name) is not getattr(self, "env", None):
+            self.close()  # one emulated network at a time
         if name == RANDOM or name not in self._envs:
             self._envs[name] = make_env(self._recipe, name, episode_seed)
-        if self._env is not self._envs[name]:
-            self.close()  # one emulated network at a time
-        self._env = self._envs[name]
-        observation, info = self._env.reset(seed=episode_seed)
-        self._counters: Counters = info["counters"]
-        return self._seen(observation, info)
+        self.env = self._envs[name]
+        observation, self.info = self.env.reset(seed=episode_seed)
+        return self._seen(observation, self.info["counters"])
 
-    def step(self, outputs: Vector) -> tuple[Vector, float, bool, bool]:
-        assert self._env is not None
-        recipe, outputs = self._recipe, outputs.clip(-1, 1)
+    def step(self, outputs: NDArray[np.floating]) -> tuple[Vector, float, bool, bool]:
+        """Holds the outputs for `action_repeat` steps, or until a job starts or ends."""
+        outputs, total, jobs = outputs.clip(-1, 1), 0.0, self.info["counters"].active_jobs
+        for _ in range(self._recipe.action_repeat):
+            observation, reward, terminated, truncated = self._step_once(outputs)
+            total += reward
+            if terminated or truncated or self.info["counters"].active_jobs != jobs:
+                break
+        return observation, total, terminated, truncated
+
+    def _step_once(self, outputs: NDArray[np.floating]) -> tuple[Vector, float, bool, bool]:
+        recipe, before = self._recipe, self.info["counters"]
         if recipe.view == "central":
             caps = central_caps(outputs)
         else:
-            caps = per_host_caps(outputs[: len(self._telemetry)], self._telemetry)
-        observation, reward, terminated, truncated, info = self._env.step(caps)
+            caps = per_host_caps(outputs[: len(self.telemetry)], self.telemetry)
+        observation, reward, terminated, truncated, self.info = self.env.step(caps)
         reward *= recipe.reward_scale
         if recipe.reward_limit:
             reward = min(max(reward, -recipe.reward_limit), recipe.reward_limit)
-        return self._seen(observation, info), reward, terminated, truncated
+        return self._seen(observation, before), reward, terminated, truncated
 
     @property
-    def sending(self) -> Vector:
-        """1 for each host whose output counts in the next step."""
-        return self._telemetry[:, Field.SENDING]
+    def groups(self) -> NDArray[np.int64]:
+        """A number from 1 that the hosts of a job share. 0 where an output would not count."""
+        left = self.telemetry[:, Field.JOB_LEFT]
+        first_alike: NDArray[np.int64] = (left[:, None] == left).argmax(axis=1)
+        return np.where(self.telemetry[:, Field.SENDING], first_alike + 1, 0)
 
     def close(self) -> None:
-        if self._env is not None:
-            self._env.close()
+        for env in self._envs.values():
+            env.close()
 
-    def _seen(self, observation: Vector, info: dict[str, Any]) -> Vector:
+    def _seen(self, observation: Vector, before: Counters) -> Vector:
         if self._recipe.view == "central":
             return observation.ravel()
-        self._telemetry: Any = observation
-        if self._recipe.observation_name != "per_host":
-            self._telemetry = per_host(self._counters, info["counters"])
-            self._counters = info["counters"]
+        is_telemetry = self._recipe.observation_name == "per_host"
+        self.telemetry = observation if is_telemetry else per_host(before, self.info["counters"])
         return observation

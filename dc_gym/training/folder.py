@@ -63,7 +63,7 @@ class TrainingFolder:
         self.history.append(row)
 
     def save(self, policy: Policy, save_rllib: Callable[[str], object]) -> None:
-        final = self.path / "checkpoints" / f"{len(self.history):06}"
+        final = self.path / "checkpoints" / f"{len(self.history) - 1:06}"
         draft = final.with_suffix(".partial")
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)

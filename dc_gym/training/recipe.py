@@ -39,6 +39,11 @@ def _code(name: str, info: ValidationInfo) -> str:
     return anchored_code(name, scenario_folder(info))
 
 
+def _agent(name: str, info: ValidationInfo) -> str:
+    is_file = name.partition(":")[0].endswith((".py", ".npz"))
+    return str((scenario_folder(info) / expand_home(name)).absolute()) if is_file else name
+
+
 ScenarioName = Annotated[str, AfterValidator(_scenario)]
 CodeName = Annotated[str, AfterValidator(_code)]
 
@@ -58,6 +63,11 @@ class Evaluation(Section):
     scenarios: tuple[ScenarioName, ...] | None = Field(None, min_length=1)
 
 
+class Imitation(Section):
+    agent: Annotated[str, AfterValidator(_agent)]
+    episodes: Count = 200
+
+
 class Recipe(Section):
     format: Count = FORMAT
     description: str | None = None
@@ -67,9 +77,11 @@ class Recipe(Section):
     scenarios: dict[ScenarioName, Positive] = Field(min_length=1, max_length=MAX_SCENARIOS)
     observation: CodeName | None = None
     reward: CodeName = "default"
+    action_repeat: Annotated[int, Field(strict=True, ge=1, le=100)] = 1  # in training only
     reward_scale: Positive = 1.0
     reward_limit: Positive | None = None  # after scaling, in both directions
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**31)] = 0
+    imitation: Imitation | None = None
     stop: Stop = Stop.model_validate({"minutes": 10})
     evaluation: Evaluation = Evaluation.model_validate({})
     config: dict[str, JsonValue] = Field(default_factory=dict)  # RLlib's own settings

@@ -6,13 +6,14 @@ from typing import Any
 
 import torch
 from ray.rllib.core.columns import Columns
-from ray.rllib.core.distribution.torch.torch_distribution import TorchDiagGaussian
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-_FIRST_SPREAD = 0.2  # of the exploration noise: about a factor of two in the cap
-_LEAST_SPREAD = 0.02
+from dc_gym.training.exploration import GroupGaussian
+
+_FIRST_SPREAD = 0.15  # of the exploration noise: a factor of 1.7 in the cap
+_LEAST_SPREAD = 0.015
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
 
 
@@ -36,10 +37,11 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         self.actor = _perceptron(sizes).append(last)
         self.host_encoder = _perceptron(sizes)
         self.critic = _perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
-        self.action_dist_cls = TorchDiagGaussian
+        self.action_dist_cls = GroupGaussian
+        spread = max(self.model_config.get("exploration", _FIRST_SPREAD), 2 * _LEAST_SPREAD)  # type: ignore[union-attr]
         with torch.no_grad():
             last.weight *= 0.01
-            last.bias.copy_(torch.tensor([0, math.log(_FIRST_SPREAD - _LEAST_SPREAD)]))
+            last.bias.copy_(torch.tensor([0, math.log(spread - _LEAST_SPREAD)]))
             for first in (self.actor[0], self.host_encoder[0]):
                 assert isinstance(first, nn.Linear)
                 first.weight *= _INPUT_GAIN
@@ -50,16 +52,15 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         counted = tables[..., 0].nonzero(as_tuple=True)
         means, spreads = self.actor(tables[counted][:, 1:]).unbind(dim=1)
         log_spreads = (spreads.clamp(max=0).exp() + _LEAST_SPREAD).log()
-        # The other rows get a fixed distribution, which cancels out of PPO's loss.
         blank = tables.new_zeros(tables.shape[:2])
         halves = blank.index_put(counted, means), blank.index_put(counted, log_spreads)
-        return {Columns.ACTION_DIST_INPUTS: torch.cat(halves, dim=1)}
+        return {Columns.ACTION_DIST_INPUTS: torch.cat((*halves, tables[..., 0]), dim=1)}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
         tables = batch[Columns.OBS]
         counted = tables[..., 0].nonzero(as_tuple=True)
         hosts = self.host_encoder(tables[counted][:, 1:])
         sums = hosts.new_zeros(len(tables), hosts.shape[1]).index_add(0, counted[0], hosts)
-        counts = tables[..., 0].sum(dim=1, keepdim=True).clamp(min=1)
+        counts = (tables[..., 0] > 0).sum(dim=1, keepdim=True).clamp(min=1)
         values: Tensor = self.critic(torch.cat((sums / counts, sums / 16), dim=1))
         return values[:, 0]

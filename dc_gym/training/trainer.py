@@ -24,6 +24,7 @@ from dc_gym.training.configure import configure, place_runners
 from dc_gym.training.evaluation import Evaluator
 from dc_gym.training.export import export
 from dc_gym.training.folder import Row, TrainingFolder
+from dc_gym.training.imitation import imitate
 from dc_gym.training.recipe import Recipe
 
 _CHECKPOINT_SECONDS = 30
@@ -65,9 +66,13 @@ def train(
         SummaryWriter(str(folder.path / "tensorboard"), purge_step=row["steps"] + 1) as board,
     ):
         _policy(algorithm, recipe, row)  # one that cannot be exported is refused now
+        if recipe.imitation and not folder.history:
+            imitate(algorithm, recipe, recipe.imitation)
         ending = False
         while not ending:
-            row = _iterate(algorithm, row) | {"seconds": time.monotonic() - began}
+            if folder.history:  # iteration 0 records the policy that learning starts from
+                row = _iterate(algorithm, row)
+            row = row | {"seconds": time.monotonic() - began}
             policy, evaluation = _policy(algorithm, recipe, row), recipe.evaluation
             is_due = share_done(recipe, row) >= 1 or row["iteration"] % evaluation.every == 0
             if is_due and evaluation.episodes and not interrupted():

@@ -35,7 +35,7 @@ class CentralEnv(gymnasium.Env[Vector, Vector]):
 
 
 class StackedEnv(CentralEnv):
-    """The hosts' rows in one table, for `SharedModule`. A first column marks those that count.
+    """The hosts' rows in one table, for `SharedModule`. A first column holds their groups.
 
     RLlib's work is then done once a step, and not once for each host.
     """
@@ -47,7 +47,7 @@ class StackedEnv(CentralEnv):
 
     def _shaped(self, observation: Vector) -> Vector:
         table = np.zeros(self._shape, np.float32)
-        table[: len(observation), 0] = self._episodes.sending
+        table[: len(observation), 0] = self._episodes.groups
         table[: len(observation), 1:] = observation
         return table
 

@@ -8,7 +8,7 @@ tasks:
   # Guards: does the agent prevent a failure, and does it leave a healthy network alone?
   - {scenario: failures/incast_refused, headline: false}
   - {scenario: tasks/uncongested-v1, headline: false}
-agents: [tcp, "tcp:bbr", static, fair_share, aimd, least_remaining, ppo]
+agents: [tcp, "tcp:bbr", static, "fair_share:0.1", aimd, least_remaining, ppo]
 backends: [sim, mininet]
 episodes: 10
 seed: 1000

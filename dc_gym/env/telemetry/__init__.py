@@ -50,9 +50,11 @@ def per_host(before: Counters, after: Counters) -> Floats:
 def host_fields(before: Counters, after: Counters) -> dict[str, Floats]:
     """The `per_host` observation's columns by name, for agents that follow a rule.
 
-    `cap` and the fields that end in `_share` are plain shares of the link rate here.
+    They are plain amounts here: neither squashed nor on the log scale.
     """
     columns = per_host(before, after).T
+    squashed = columns[Field.BACKLOG : Field.CAP]
+    squashed /= 1 - squashed
     columns[Field.CAP :] = share_of(columns[Field.CAP :]) * columns[Field.SENDING]
     return dict(zip(FIELDS, columns, strict=True))
 

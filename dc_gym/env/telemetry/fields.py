@@ -43,7 +43,8 @@ class Field(IntEnum):
     JOB_SHARE = 27
     JOB_PEAK_SHARE = 28
     SPARE_SHARE = 29
-    TIGHTEST_SHARE = 30
+    PRIORITY_SHARE = 30
+    TIGHTEST_SHARE = 31
 
 
 FIELDS = tuple(field.name.lower() for field in Field)

@@ -200,22 +200,27 @@ def _add_paths(
                 offer = offered_bps[group, int(crossings[entry, 0])]
                 offer[0] += crossings[entry, 1] * host_rates_bps[host]
                 offer[1] += crossings[entry, 2] * host_rates_bps[host]
+    best_ranks = np.full(len(rows), np.inf)
+    for host, j, _, first, last in roles:
+        if jobs[j, Job.ACTIVE]:
+            best_ranks[host] = min(best_ranks[host], jobs[j, Job.RANK])
     for host, j, _, first, last in roles:
         if not jobs[j, Job.ACTIVE]:
             continue
         row, rank, seconds = rows[host], int(jobs[j, Job.RANK]), jobs[j, Job.PROJECTED_SECONDS]
-        even = even_peak = alone = alone_peak = spare = 1.0
+        even = even_peak = alone = alone_peak = spare = priority = 1.0
         for entry in range(first, last):
             port, peak = int(crossings[entry, 0]), crossings[entry, 2]
             ahead, own, total = rivals[rank, port], rivals[rank + 1, port], rivals[everyone, port]
             use, rate_bps = link_use[j, port], port_rates_bps[port]
             _raise(row, Field.PATH_SPREAD, 1 - peak)
-            _raise(row, Field.LOAD_AHEAD, peak * ahead[0])
-            _raise(row, Field.LOAD_BEHIND, peak * (total[0] - own[0]))
-            _raise(row, Field.DEMAND_AHEAD, peak * ahead[1])
-            _raise(row, Field.STAKE_AHEAD, peak * ahead[2] * seconds)
-            _raise(row, Field.STAKE_BEHIND, peak * (total[2] - own[2]) * seconds)
-            _raise(row, Field.CONTESTED_USE, use * min(total[1] - use, 1))
+            if rank == best_ranks[host]:
+                _raise(row, Field.LOAD_AHEAD, peak * ahead[0])
+                _raise(row, Field.LOAD_BEHIND, peak * (total[0] - own[0]))
+                _raise(row, Field.DEMAND_AHEAD, peak * ahead[1])
+                _raise(row, Field.STAKE_AHEAD, peak * ahead[2] * seconds)
+                _raise(row, Field.STAKE_BEHIND, peak * (total[2] - own[2]) * seconds)
+                _raise(row, Field.CONTESTED_USE, use * min(total[1] - use, 1))
             _raise(row, Field.RENDEZVOUS, total[3] - own[3] + ahead[3])
             even = min(even, rate_bps / offered_bps[everyone, port, 0])
             even_peak = min(even_peak, rate_bps / offered_bps[everyone, port, 1])
@@ -223,11 +228,13 @@ def _add_paths(
             alone = min(alone, job_share)
             alone_peak = min(alone_peak, rate_bps / offered_bps[j, port, 1])
             spare = min(spare, max(1 - ahead[0], _LEAST_SPARE) * job_share)
+            priority = min(priority, max(1 - ahead[1], _LEAST_SPARE) * job_share)
         row[Field.EVEN_SHARE] += even
         row[Field.PEAK_SHARE] += even_peak
         row[Field.JOB_SHARE] += alone
         row[Field.JOB_PEAK_SHARE] += alone_peak
         row[Field.SPARE_SHARE] += spare
+        row[Field.PRIORITY_SHARE] += priority
         row[Field.TIGHTEST_SHARE] = min(row[Field.TIGHTEST_SHARE], even)
 
 

@@ -1,0 +1,64 @@
+"""A head start for PPO: fit the shared actor to another agent's caps, by DAgger."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from ray.rllib.core import DEFAULT_MODULE_ID
+from torch import Tensor, nn
+
+from dc_gym.env.plugins import load_agent
+from dc_gym.env.policy import per_host_outputs
+from dc_gym.training.episodes import Episodes
+from dc_gym.training.recipe import Imitation, Recipe
+
+_ROUNDS = 4  # the teacher acts in the first; later ones label the actor's own mistakes
+_NOISE = 0.04
+_UPDATES_PER_EPISODE, _BATCH_ROWS, _LEARNING_RATE = 30, 512, 2e-3
+
+
+def imitate(algorithm: Any, recipe: Recipe, imitation: Imitation) -> None:
+    module = algorithm.get_module(DEFAULT_MODULE_ID)
+    episodes, rng = Episodes(recipe), np.random.default_rng(recipe.seed)
+    per_round = max(imitation.episodes // _ROUNDS, 1)
+    lessons: list[Tensor] = []
+    try:
+        for number in range(_ROUNDS):
+            actor = module.actor if number else None
+            lessons += [_lesson(episodes, imitation.agent, actor, rng) for _ in range(per_round)]
+            _fit(module.actor, torch.cat(lessons), per_round * _UPDATES_PER_EPISODE)
+    finally:
+        episodes.close()
+    algorithm.learner_group.set_weights({DEFAULT_MODULE_ID: module.get_state()})
+    algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group)
+
+
+def _lesson(
+    episodes: Episodes, teacher_name: str, actor: nn.Module | None, rng: np.random.Generator
+) -> Tensor:
+    """One episode's rows of sending hosts, each with the teacher's output at its end."""
+    rows = episodes.reset(seed := int(rng.integers(2**31)))
+    teacher = load_agent(teacher_name, episodes.env)
+    teacher.reset(seed)
+    labelled, ended = [], False
+    while not ended:
+        outputs = per_host_outputs(teacher.act(rows, episodes.info), episodes.telemetry)
+        labelled.append(np.column_stack((rows, outputs))[episodes.groups > 0])
+        if actor is not None:
+            with torch.no_grad():
+                outputs = actor(torch.from_numpy(rows))[:, 0].numpy()
+        rows, _, terminated, truncated = episodes.step(outputs + rng.normal(0, _NOISE))
+        ended = terminated or truncated
+    return torch.from_numpy(np.concatenate(labelled)).float()
+
+
+def _fit(actor: nn.Module, table: Tensor, updates: int) -> None:
+    optimizer = torch.optim.Adam(actor.parameters(), _LEARNING_RATE)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, updates)
+    for _ in range(updates):
+        batch = table[torch.randint(len(table), (_BATCH_ROWS,))]
+        outputs = actor(batch[:, :-1])[:, 0]
+        optimizer.zero_grad()
+        nn.functional.smooth_l1_loss(outputs, batch[:, -1], beta=0.02).backward()  # type: ignore[no-untyped-call]
+        optimizer.step()
+        schedule.step()
