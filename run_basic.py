@@ -12,7 +12,7 @@ def play(env: dc_gym.DataCenterEnv, agent: dc_gym.Agent, seed: int) -> Iterator[
     """One episode, step by step. In a script of your own, begin with:
 
     env = gymnasium.make("dc_gym/DataCenter-v0", scenario="default")
-    agent = dc_gym.load_agent("fair_share", env)
+    agent = dc_gym.load_agent("ppo", env)
     """
     agent.reset(seed)
     observation, info = env.reset(seed=seed)  # builds the network; the workers wait at a gate

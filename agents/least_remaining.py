@@ -24,6 +24,8 @@ class LeastRemaining:
     # How much of what the jobs ahead could use, but did not in the last step, goes to those behind.
     # Lend it all, and a job that is slowed by the borrowers seems to need ever less.
     lending: float = 0.0
+    # Flows that are spread over many paths hurt more than their average, when they do collide.
+    caution: float = 8.0
 
     def reset(self, seed: int) -> None:
         self.previous: dc_gym.Counters | None = None
@@ -35,6 +37,7 @@ class LeastRemaining:
         is_incast = hosts["job_share"] < INCAST_BELOW_SHARE
         shares = (1 - self.lending) * hosts["priority_share"] + self.lending * hosts["spare_share"]
         shares *= np.where(is_incast, self.incast_booking, self.booking)
+        shares *= np.exp(-self.caution * hosts["demand_ahead"])
         caps = np.where(hosts["sending"], shares + ACK_SHARE * hosts["receive_rate"], 1)
         return caps.clip(0, 1).astype(np.float32)
 

@@ -9,7 +9,9 @@ from statistics import geometric_mean
 
 import dc_gym
 
-TASKS = [f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")]
+TASKS = [
+    f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")
+]
 SEEDS = range(100, 106)
 PASSES = 2
 CHOICES = {
@@ -21,6 +23,7 @@ CHOICES = {
         "queue_threshold": [0.3, 0.6, 0.8, 1.0],
     },
     "least_remaining": {
+        "caution": [0.0, 1.0, 2.0, 4.0, 8.0, 16.0],
         "lending": [0.0, 0.1, 0.25, 0.5, 1.0],
         "booking": [0.9, 1.0, 1.1, 1.2, 1.5],
         "incast_booking": [0.7, 0.8, 0.85, 0.9, 0.95, 1.1],
@@ -63,4 +66,6 @@ if __name__ == "__main__":
     for agent_name in sys.argv[1:] or CHOICES:
         by_task = speed_ups(agent_name, best := tune(agent_name))
         listed = ", ".join(f"{value:.2f}" for value in by_task)
-        print(f"{agent_name} {best}: {geometric_mean(by_task):.3f}× simulated ({listed})", flush=True)
+        print(
+            f"{agent_name} {best}: {geometric_mean(by_task):.3f}× simulated ({listed})", flush=True
+        )

@@ -15,6 +15,7 @@ from dc_gym.env.telemetry import host_fields
 from dc_gym.errors import EmulatorError, InputError, MachineError
 from dc_gym.results.frames import load_runs
 from dc_gym.scenario.loading import load_scenario
+from dc_gym.training.cluster import local_ray
 
 __all__ = [
     "Agent",
@@ -28,6 +29,7 @@ __all__ = [
     "load_agent",
     "load_runs",
     "load_scenario",
+    "local_ray",
     "parallel_env",
 ]
 

@@ -77,7 +77,8 @@ def test_tcp_agent_sets_the_congestion_control_that_connections_use(name):
     ("name", "source", "words"),
     [
         ("fairshare", None, "did you mean 'fair_share'"),
-        ("static", None, "needs an argument"),
+        ("mine.py", "def make_agent(env, share): pass", "needs an argument"),
+        ("fair_share:1", None, "from 0 to below 1"),
         ("static:fast", None, "from 0 to 1"),
         ("random:3", None, "takes no argument"),
         ("tcp:vegas", None, "congestion_control"),

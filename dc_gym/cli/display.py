@@ -20,7 +20,7 @@ def load_simulator() -> None:
     """Say so if that takes long."""
     from dc_gym.simulator.compiler import load_core  # Numba is slow to import
 
-    notice = "Compiling the simulator. This takes about half a minute, and is cached for next time."
+    notice = "Compiling the simulator. This takes up to half a minute, and is cached for next time."
     load_core(lambda: err.print(notice, soft_wrap=True))
 
 

@@ -68,11 +68,15 @@ def train(
             out.print(f"Resuming after {folder.history[-1]['steps']:,} steps")
         columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         note = TextColumn("{task.description}", markup=False)
-        with Progress(*columns, note, console=err, transient=True, disable=not err.is_terminal) as bar:
+        with Progress(
+            *columns, note, console=err, transient=True, disable=not err.is_terminal
+        ) as bar:
             task = bar.add_task("starting Ray", total=1.0)
             try:
                 for row in trainer.train(plan, space, most_hosts, folder, ray_address, interrupted):
-                    bar.update(task, completed=trainer.share_done(plan, row), description=_amount(row))
+                    bar.update(
+                        task, completed=trainer.share_done(plan, row), description=_amount(row)
+                    )
                     if "evaluation" in row:
                         print(f"{_amount(row)}: {_verdict(row['evaluation'])}", flush=True)
             except InputError as error:

@@ -98,13 +98,31 @@ class DataCenterEnv(gymnasium.Env[Vector, Vector]):
             raise
 
     def step(self, action: ArrayLike) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
-        if (before := self._latest) is None:
+        return self._hold(action, steps=1)
+
+    def _hold(
+        self, action: ArrayLike, steps: int
+    ) -> tuple[Vector, float, bool, bool, dict[str, Any]]:
+        """Stops early if a job starts or ends. The reward covers all steps; the rest, the last."""
+        if (first := self._latest) is None:
             raise gymnasium.error.ResetNeeded("no episode is running; call reset() to start one")
         caps = caps_bps(action, self._layout)
         try:
             counters = self._backend.advance(caps, self.scenario.step_seconds)
+            previous = None
+            assert first.counters is not None
+            for _ in range(steps - 1):
+                if counters.active_jobs != first.counters.active_jobs or all(
+                    j.ended for j in counters.jobs
+                ):
+                    break
+                previous, counters = (
+                    counters,
+                    self._backend.advance(caps, self.scenario.step_seconds),
+                )
+            before = first if previous is None else Snapshot.of(previous, self._layout)
             after = Snapshot.of(counters, self._layout)
-            reward = float(self._task.reward(before, after))
+            reward = float(self._task.reward(first, after))
             observation = self._task.observation(before, after)
         except BaseException:  # also Ctrl-C: a notebook keeps the env long after the cell stopped
             self.close()

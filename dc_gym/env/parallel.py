@@ -65,7 +65,9 @@ class HostsEnv(ParallelEnv):  # type: ignore[misc]
     def step(
         self, actions: Mapping[str, ArrayLike]
     ) -> tuple[ByHost, ByHost, ByHost, ByHost, ByHost]:
-        if wrong := [h for h in self.possible_agents if h not in actions or np.size(actions[h]) != 1]:
+        if wrong := [
+            h for h in self.possible_agents if h not in actions or np.size(actions[h]) != 1
+        ]:
             raise InputError(f"actions: give one number from 0 to 1 for {listing(wrong)}")
         caps = [np.ravel(actions[host])[0] for host in self.possible_agents]
         rows, *shared = self.env.step(caps)

@@ -80,7 +80,9 @@ def load_callable(path: Path, name: str) -> Any:
     module_name = "dc_gym_plugin_" + hashlib.sha256(bytes(path.absolute())).hexdigest()[:12]
     spec = importlib.util.spec_from_file_location(module_name, path)
     if spec is None or spec.loader is None or not path.is_file():
-        raise InputError(f"{path}: not a Python file; give the path of a .py file, or of a policy's .npz")
+        raise InputError(
+            f"{path}: not a Python file; give the path of a .py file, or of a policy's .npz"
+        )
     module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)

@@ -42,7 +42,9 @@ def load_policy(path: Path) -> Policy:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path}: past the limit of {MAX_BYTES / 1e6:g} MB; train a smaller one")
+                raise InputError(
+                    f"{path}: past the limit of {MAX_BYTES / 1e6:g} MB; train a smaller one"
+                )
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             if header["format"] > FORMAT:
@@ -58,7 +60,9 @@ def load_policy(path: Path) -> Policy:
 def _checked(header: dict[str, Any], arrays: Any) -> Policy:
     layers: list[Layer] = []
     for index, activation in enumerate(header["activations"]):
-        weights, biases = (arrays[f"{name}_{index}"].astype(float) for name in ("weights", "biases"))
+        weights, biases = (
+            arrays[f"{name}_{index}"].astype(float) for name in ("weights", "biases")
+        )
         inputs = len(layers[-1].biases) if layers else len(weights)
         if biases.ndim != 1 or weights.shape != (inputs, len(biases)):
             raise ValueError(f"layer {index} does not fit the one before it")

@@ -9,10 +9,9 @@ import socket
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from dc_gym.errors import InputError, MachineError, one_line
@@ -66,6 +65,8 @@ def private_environment(folder: Path) -> dict[str, str]:
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     prepare(address)
+    from unittest.mock import patch  # these are slow to import
+
     import ray
 
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -78,6 +79,8 @@ def connected(address: str | None) -> Iterator[None]:
             stack.callback(ray.shutdown)
             os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))  # not kept in a home
             options["runtime_env"] = {"env_vars": {"HOME": str(Path.home())}}
+            # Ray reads the variable on import, which may have come before `prepare`.
+            stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
             with patch.dict(os.environ, private_environment(Path(folder))):
                 ray.init(
                     "local",
@@ -92,8 +95,15 @@ def connected(address: str | None) -> Iterator[None]:
                 ray.init(address, **options)
             except (ConnectionError, RuntimeError, ValueError) as error:
                 fix = "run on one of its nodes, with the same Ray and Python"
-                raise InputError(one_line(f"--ray-address {address}: {error}; {fix}", 400)) from None
+                raise InputError(
+                    one_line(f"--ray-address {address}: {error}; {fix}", 400)
+                ) from None
         yield
+
+
+def local_ray() -> AbstractContextManager[None]:
+    """Runs a private Ray for a `with` block: on loopback, with usage statistics off."""
+    return connected(None)
 
 
 def node_cores() -> list[int]:

@@ -30,7 +30,9 @@ def configure(recipe: Recipe, space: Box, most_hosts: int) -> Any:
     config.fault_tolerance(restart_failed_env_runners=True, env_runner_health_probe_timeout_s=1)
     known = [name.lstrip("_") for name in vars(config)]
     for key in recipe.config.keys() - set(known):
-        raise InputError(f"config.{key}: {recipe.algorithm} has no such setting; {suggest(key, known)}")
+        raise InputError(
+            f"config.{key}: {recipe.algorithm} has no such setting; {suggest(key, known)}"
+        )
     settings: dict[str, Any] = dict(recipe.config)
     if model := settings.pop("model_config", None):
         config.rl_module(model_config=model)
@@ -47,8 +49,10 @@ def configure(recipe: Recipe, space: Box, most_hosts: int) -> Any:
     elif recipe.view == "per_host":
         env = HostAgentsEnv
         config.multi_agent(policies={DEFAULT_MODULE_ID}, policy_mapping_fn=_shared_policy)
-    if recipe.imitation and env is not StackedEnv:
-        raise InputError("imitation: needs PPO with view: per_host; use those, or remove it")
+    if recipe.head_start and env is not StackedEnv:
+        raise InputError(
+            f"{recipe.head_start}: needs PPO and view: per_host; use those, or remove it"
+        )
     env_config = {"recipe": recipe, "space": space, "most_hosts": most_hosts}
     config.environment(env, env_config=env_config, disable_env_checking=True)
     if recipe.backend == "mininet":  # the network would run on while the learner works

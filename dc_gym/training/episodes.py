@@ -87,22 +87,14 @@ class Episodes:
         return self._seen(observation, self.info["counters"])
 
     def step(self, outputs: NDArray[np.floating]) -> tuple[Vector, float, bool, bool]:
-        """Holds the outputs for `action_repeat` steps, or until a job starts or ends."""
-        outputs, total, jobs = outputs.clip(-1, 1), 0.0, self.info["counters"].active_jobs
-        for _ in range(self._recipe.action_repeat):
-            observation, reward, terminated, truncated = self._step_once(outputs)
-            total += reward
-            if terminated or truncated or self.info["counters"].active_jobs != jobs:
-                break
-        return observation, total, terminated, truncated
-
-    def _step_once(self, outputs: NDArray[np.floating]) -> tuple[Vector, float, bool, bool]:
-        recipe, before = self._recipe, self.info["counters"]
+        recipe, outputs, before = self._recipe, outputs.clip(-1, 1), self.info["counters"]
         if recipe.view == "central":
             caps = central_caps(outputs)
         else:
             caps = per_host_caps(outputs[: len(self.telemetry)], self.telemetry)
-        observation, reward, terminated, truncated, self.info = self.env.step(caps)
+        observation, reward, terminated, truncated, self.info = self.env._hold(
+            caps, recipe.action_repeat
+        )
         reward *= recipe.reward_scale
         if recipe.reward_limit:
             reward = min(max(reward, -recipe.reward_limit), recipe.reward_limit)

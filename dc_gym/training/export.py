@@ -52,7 +52,9 @@ def _trace(module: Any, observations: Any) -> tuple[list[Layer], Any]:
         for hook in hooks:
             hook.remove()
     if (actions := result.get(Columns.ACTIONS)) is None:
-        spread = module.get_inference_action_dist_cls().from_logits(result[Columns.ACTION_DIST_INPUTS])
+        spread = module.get_inference_action_dist_cls().from_logits(
+            result[Columns.ACTION_DIST_INPUTS]
+        )
         actions = spread.to_deterministic().sample()
     return layers, actions.detach().cpu().numpy().clip(-1, 1)
 

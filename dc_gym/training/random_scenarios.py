@@ -42,7 +42,9 @@ class _Maker:
 
     def network(self) -> tuple[dict[str, Any], int]:
         shape: dict[str, Any]
-        kind = self.rng.choice(["star", "dumbbell", "leaf_spine", "fat_tree"], p=[0.3, 0.35, 0.2, 0.15])
+        kind = self.rng.choice(
+            ["star", "dumbbell", "leaf_spine", "fat_tree"], p=[0.3, 0.35, 0.2, 0.15]
+        )
         if kind == "leaf_spine":
             leaves, per_leaf = self.whole(2, 4), self.whole(2, 6)
             shape = {"leaves": leaves, "spines": self.whole(1, 3), "hosts_per_leaf": per_leaf}

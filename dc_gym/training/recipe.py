@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, JsonValue, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from dc_gym.env.policy import View
 from dc_gym.errors import InputError, one_line
@@ -40,10 +47,13 @@ def _code(name: str, info: ValidationInfo) -> str:
 
 
 def _agent(name: str, info: ValidationInfo) -> str:
-    is_file = name.partition(":")[0].endswith((".py", ".npz"))
-    return str((scenario_folder(info) / expand_home(name)).absolute()) if is_file else name
+    file, colon, argument = name.partition(":")
+    if file not in bundled("agent"):
+        file = str(locate("agent", file, scenario_folder(info)).absolute())
+    return file + colon + argument
 
 
+AgentName = Annotated[str, AfterValidator(_agent)]
 ScenarioName = Annotated[str, AfterValidator(_scenario)]
 CodeName = Annotated[str, AfterValidator(_code)]
 
@@ -64,7 +74,7 @@ class Evaluation(Section):
 
 
 class Imitation(Section):
-    agent: Annotated[str, AfterValidator(_agent)]
+    agent: AgentName
     episodes: Count = 200
 
 
@@ -81,6 +91,7 @@ class Recipe(Section):
     reward_scale: Positive = 1.0
     reward_limit: Positive | None = None  # after scaling, in both directions
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**31)] = 0
+    start_from: AgentName | None = None  # a policy
     imitation: Imitation | None = None
     stop: Stop = Stop.model_validate({"minutes": 10})
     evaluation: Evaluation = Evaluation.model_validate({})
@@ -89,6 +100,11 @@ class Recipe(Section):
     @property
     def observation_name(self) -> str:
         return self.observation or ("per_host" if self.view == "per_host" else "default")
+
+    @property
+    def head_start(self) -> str | None:
+        """The key that makes training begin from other than random weights."""
+        return "start_from" if self.start_from else "imitation" if self.imitation else None
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)

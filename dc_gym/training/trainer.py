@@ -24,7 +24,7 @@ from dc_gym.training.configure import configure, place_runners
 from dc_gym.training.evaluation import Evaluator
 from dc_gym.training.export import export
 from dc_gym.training.folder import Row, TrainingFolder
-from dc_gym.training.imitation import imitate
+from dc_gym.training.head_start import give_head_start
 from dc_gym.training.recipe import Recipe
 
 _CHECKPOINT_SECONDS = 30
@@ -66,8 +66,8 @@ def train(
         SummaryWriter(str(folder.path / "tensorboard"), purge_step=row["steps"] + 1) as board,
     ):
         _policy(algorithm, recipe, row)  # one that cannot be exported is refused now
-        if recipe.imitation and not folder.history:
-            imitate(algorithm, recipe, recipe.imitation)
+        if recipe.head_start and not folder.history:
+            give_head_start(algorithm, recipe)
         ending = False
         while not ending:
             if folder.history:  # iteration 0 records the policy that learning starts from

@@ -4,7 +4,6 @@ import fcntl
 import itertools
 import math
 import socket
-import struct
 import termios
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.random import default_rng
 
 from .control import REPORT_INTERVAL_SECONDS
-from .sockets import CHUNK_BYTES, bound_socket, wire_bytes
+from .sockets import CHUNK_BYTES, bound_socket, tcp_info, wire_bytes
 
 if TYPE_CHECKING:
     from .matrix import Host
@@ -25,7 +24,6 @@ DATAGRAM_BYTES = 1472  # fills a frame
 UDP_HEADER_BYTES = 42  # Ethernet 14, IP 20 and UDP 8
 _DATAGRAMS_A_TURN = 64
 _ENDLESS_BYTES = 2**62
-_TCP_PAYLOAD = struct.Struct("=200xQQ")  # tcpi_bytes_sent, tcpi_bytes_retrans
 _ZEROS, _SCRATCH = memoryview(bytes(CHUNK_BYTES)), bytearray(CHUNK_BYTES)
 
 
@@ -151,8 +149,7 @@ class TcpSender(_Sender):
     def reading(self) -> dict[str, Any]:
         if self.settled:
             return self.counts
-        info = self.socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_PAYLOAD.size)
-        sent, resent = _TCP_PAYLOAD.unpack(info)
+        *_, sent, resent = tcp_info(self.socket)
         return {"sent_bytes": sent, "resent_bytes": resent, "wire_bytes": wire_bytes(self.socket)}
 
     def _write(self) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .control import Control
 from .driver import FINISHED
-from .sockets import retransmits
+from .sockets import tcp_info
 
 _WAITS_BETWEEN_TRIES_SECONDS = (0, 0.1, 0.2, 0.5)
 
@@ -50,7 +50,7 @@ def _dial(control: Control, driver: dict[str, Any]) -> socket.socket:
 
 
 def _note_dial(control: Control, connection: socket.socket, dialled_at: float, text: str) -> None:
-    took_seconds, resent = time.monotonic() - dialled_at, retransmits(connection)
+    took_seconds, resent = time.monotonic() - dialled_at, tcp_info(connection).retransmits
     if took_seconds >= 0.1 or resent:
         text += f" {took_seconds:.2f} s after dialling"
     control.note("dial", text + (f", SYN retransmits: {resent}" if resent else ""))

@@ -5,11 +5,20 @@ import socket
 import stat
 import struct
 from contextlib import suppress
+from typing import NamedTuple
 
 TCP_HEADER_BYTES = 66  # Ethernet 14, IP 20, TCP 20 and timestamps 12
 CHUNK_BYTES = 256 * 1024
-_TCP_INFO = struct.Struct("=136xI60xQ")  # tcpi_segs_out, tcpi_bytes_sent
-_TOTAL_RETRANSMITS = struct.Struct("=100xI")
+_TCP_INFO = struct.Struct("=100xI32xI60xQQ")
+
+
+class TcpInfo(NamedTuple):
+    """The kernel's counts for one connection. Its bytes are payload."""
+
+    retransmits: int  # tcpi_total_retrans
+    segments: int  # tcpi_segs_out
+    sent_bytes: int
+    resent_bytes: int
 
 
 def bound_socket(port: int) -> socket.socket:
@@ -25,16 +34,15 @@ def bound_socket(port: int) -> socket.socket:
     return connection
 
 
+def tcp_info(connection: socket.socket) -> TcpInfo:
+    packed = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+    return TcpInfo(*_TCP_INFO.unpack(packed))
+
+
 def wire_bytes(connection: socket.socket) -> int:
-    """All that the socket has sent, by the kernel's count, with headers."""
-    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    segments, payload_bytes = _TCP_INFO.unpack(info)
-    return int(payload_bytes + segments * TCP_HEADER_BYTES)
-
-
-def retransmits(connection: socket.socket) -> int:
-    info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TOTAL_RETRANSMITS.size)
-    return int(_TOTAL_RETRANSMITS.unpack(info)[0])
+    """All that the socket has sent, with headers."""
+    info = tcp_info(connection)
+    return info.sent_bytes + info.segments * TCP_HEADER_BYTES
 
 
 class LibrarySockets:

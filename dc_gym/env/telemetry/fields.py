@@ -22,29 +22,30 @@ class Field(IntEnum):
     IN_ROUNDS = 8
     LOAD_AHEAD = 9
     LOAD_BEHIND = 10
-    CONTESTED_USE = 11
-    RENDEZVOUS = 12
+    LAG_AHEAD = 11
+    CONTESTED_USE = 12
+    RENDEZVOUS = 13
     # As x / (1 + x).
-    BACKLOG = 13
-    RETRANSMITS = 14
-    PATH_DROPS = 15
-    PATH_BUFFER = 16
-    JOB_AGE = 17
-    JOB_LEFT = 18
-    MORE_JOBS = 19
-    MORE_PEERS = 20
-    DEMAND_AHEAD = 21
-    STAKE_AHEAD = 22
-    STAKE_BEHIND = 23
+    BACKLOG = 14
+    RETRANSMITS = 15
+    PATH_DROPS = 16
+    PATH_BUFFER = 17
+    JOB_AGE = 18
+    JOB_LEFT = 19
+    MORE_JOBS = 20
+    MORE_PEERS = 21
+    DEMAND_AHEAD = 22
+    STAKE_AHEAD = 23
+    STAKE_BEHIND = 24
     # Shares of the link rate, on the log scale.
-    CAP = 24
-    EVEN_SHARE = 25
-    PEAK_SHARE = 26
-    JOB_SHARE = 27
-    JOB_PEAK_SHARE = 28
-    SPARE_SHARE = 29
-    PRIORITY_SHARE = 30
-    TIGHTEST_SHARE = 31
+    CAP = 25
+    EVEN_SHARE = 26
+    PEAK_SHARE = 27
+    JOB_SHARE = 28
+    JOB_PEAK_SHARE = 29
+    SPARE_SHARE = 30
+    PRIORITY_SHARE = 31
+    TIGHTEST_SHARE = 32
 
 
 FIELDS = tuple(field.name.lower() for field in Field)

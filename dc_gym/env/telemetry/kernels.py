@@ -217,6 +217,7 @@ def _add_paths(
             if rank == best_ranks[host]:
                 _raise(row, Field.LOAD_AHEAD, peak * ahead[0])
                 _raise(row, Field.LOAD_BEHIND, peak * (total[0] - own[0]))
+                _raise(row, Field.LAG_AHEAD, 1 - ahead[0] / ahead[1] if ahead[1] else 0)
                 _raise(row, Field.DEMAND_AHEAD, peak * ahead[1])
                 _raise(row, Field.STAKE_AHEAD, peak * ahead[2] * seconds)
                 _raise(row, Field.STAKE_BEHIND, peak * (total[2] - own[2]) * seconds)

@@ -1,4 +1,4 @@
-"""A head start for PPO: fit the shared actor to another agent's caps, by DAgger."""
+"""A head start for PPO's shared actor: a trained policy's weights, or imitation of any agent."""
 
 from typing import Any
 
@@ -9,6 +9,9 @@ from torch import Tensor, nn
 
 from dc_gym.env.plugins import load_agent
 from dc_gym.env.policy import per_host_outputs
+from dc_gym.env.policy_file import load_policy
+from dc_gym.errors import InputError
+from dc_gym.scenario.files import locate
 from dc_gym.training.episodes import Episodes
 from dc_gym.training.recipe import Imitation, Recipe
 
@@ -17,20 +20,45 @@ _NOISE = 0.04
 _UPDATES_PER_EPISODE, _BATCH_ROWS, _LEARNING_RATE = 30, 512, 2e-3
 
 
-def imitate(algorithm: Any, recipe: Recipe, imitation: Imitation) -> None:
+def give_head_start(algorithm: Any, recipe: Recipe) -> None:
     module = algorithm.get_module(DEFAULT_MODULE_ID)
+    if recipe.start_from:
+        _copy(module.actor, recipe.start_from, recipe)
+    if recipe.imitation:
+        _imitate(module.actor, recipe.imitation, recipe)
+    algorithm.learner_group.set_weights({DEFAULT_MODULE_ID: module.get_state()})
+    algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group)
+
+
+def _copy(actor: nn.Sequential, name: str, recipe: Recipe) -> None:
+    """The last layer's second output, the spread, stays as it is."""
+    policy, linears = load_policy(locate("agent", name)), list(actor)[::2]
+    hidden = [len(layer.biases) for layer in policy.layers[:-1]]
+    if (
+        (policy.view, policy.observation) != (recipe.view, recipe.observation_name)
+        or hidden != [linear.out_features for linear in linears[:-1]]
+        or [layer.activation for layer in policy.layers] != ["relu"] * len(hidden) + ["linear"]
+    ):
+        fix = "give a per-host PPO policy with this recipe's observation and fcnet_hiddens"
+        raise InputError(f"start_from: {name} has another network; {fix}")
+    for linear, layer in zip(linears, policy.layers, strict=True):
+        assert isinstance(linear, nn.Linear)
+        linear.weight.data[: len(layer.biases)] = torch.from_numpy(layer.weights.T)
+        linear.bias.data[: len(layer.biases)] = torch.from_numpy(layer.biases)
+
+
+def _imitate(actor: nn.Module, imitation: Imitation, recipe: Recipe) -> None:
+    """DAgger."""
     episodes, rng = Episodes(recipe), np.random.default_rng(recipe.seed)
     per_round = max(imitation.episodes // _ROUNDS, 1)
     lessons: list[Tensor] = []
     try:
         for number in range(_ROUNDS):
-            actor = module.actor if number else None
-            lessons += [_lesson(episodes, imitation.agent, actor, rng) for _ in range(per_round)]
-            _fit(module.actor, torch.cat(lessons), per_round * _UPDATES_PER_EPISODE)
+            pupil = actor if number else None
+            lessons += [_lesson(episodes, imitation.agent, pupil, rng) for _ in range(per_round)]
+            _fit(actor, torch.cat(lessons), per_round * _UPDATES_PER_EPISODE)
     finally:
         episodes.close()
-    algorithm.learner_group.set_weights({DEFAULT_MODULE_ID: module.get_state()})
-    algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group)
 
 
 def _lesson(

@@ -1,0 +1,49 @@
+"""The benchmark tasks, and the placing of their hosts."""
+
+import hashlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dc_gym
+from dc_gym.scenario.files import bundled
+
+# Results name a task by its version. To change one, add a -v2 beside it.
+DIGESTS = {
+    "tasks/allreduce-v1": "523eaff361ce",
+    "tasks/fat_tree-v1": "d0ded3545081",
+    "tasks/incast-v1": "212b62f1d17e",
+    "tasks/three_jobs-v1": "f95f2ae50799",
+    "tasks/transfers-v1": "a33ba3d1437f",
+    "tasks/uncongested-v1": "79b74938e4ad",
+}
+
+
+@pytest.mark.parametrize("name", DIGESTS)
+def test_a_released_task_never_changes(name):
+    text = bundled("scenario")[name].read_text()
+    assert hashlib.sha256(text.encode()).hexdigest().startswith(DIGESTS[name])
+
+
+def shape(scenario):
+    """How many switches each job spans, and how many hosts each two jobs share."""
+    groups = [
+        {host for pair in job.pair_shares(scenario.topology) for host in pair}
+        for job in scenario.jobs
+    ]
+    spans = [len(set(map(scenario.topology.edge_switch, group))) for group in groups]
+    return spans, [[len(a & b) for a in groups] for b in groups]
+
+
+@settings(max_examples=40)
+@given(st.sampled_from(list(DIGESTS)), st.integers(0, 2**31))
+def test_random_placement_keeps_a_tasks_shape(name, seed):
+    written = dc_gym.load_scenario(name, {"placement": "fixed"}).draw(seed)
+    assert shape(dc_gym.load_scenario(name).draw(seed)) == shape(written)
+
+
+def test_placement_follows_the_seed():
+    task = dc_gym.load_scenario("tasks/allreduce-v1")
+    first, again, other = (task.draw(seed).jobs[0].hosts for seed in (1, 1, 2))
+    assert first == again != other

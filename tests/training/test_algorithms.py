@@ -1,0 +1,151 @@
+"""Each algorithm and view under real RLlib, and the policy that is exported from it."""
+
+import runpy
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+from ray.rllib.core.columns import Columns
+
+import dc_gym
+from dc_gym.env.policy_file import load_policy, save_policy
+from dc_gym.training.configure import configure, place_runners
+from dc_gym.training.episodes import Episodes, checked_space
+from dc_gym.training.exploration import CORRELATION, GroupGaussian
+from dc_gym.training.export import export
+from dc_gym.training.head_start import give_head_start
+from dc_gym.training.recipe import load_recipe
+from tests.helpers import ROOT, write_scenario
+from tests.training.runs import TWO_INTO_ONE
+
+SMALL = {
+    "config.num_env_runners": 0,
+    "config.num_envs_per_env_runner": 1,
+    "config.train_batch_size_per_learner": 64,
+    "config.minibatch_size": 32,
+    "config.min_time_s_per_iteration": 0,
+}
+SAC = {"config.num_steps_sampled_before_learning_starts": 32, "config.minibatch_size": None}
+
+
+@pytest.fixture(scope="module")
+def ray():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with dc_gym.local_ray():
+        yield
+    torch.set_num_threads(threads)
+
+
+@contextmanager
+def built(name, folder, overrides):
+    scenarios = {"scenarios": [str(write_scenario(folder, TWO_INTO_ONE))], "evaluation": {}}
+    recipe = load_recipe(name, SMALL | scenarios | overrides)
+    algorithm = configure(recipe, *checked_space(recipe)).build_algo()
+    try:
+        yield algorithm, recipe
+    finally:
+        algorithm.stop()
+
+
+def rllib_outputs(module, observations):
+    inputs = module.forward_inference({Columns.OBS: torch.from_numpy(observations)})
+    spread = module.get_inference_action_dist_cls().from_logits(inputs[Columns.ACTION_DIST_INPUTS])
+    return spread.to_deterministic().sample().detach().numpy().ravel()
+
+
+def test_the_plain_rllib_example_runs_on_loopback(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(sys, "argv", ["rllib_ppo.py", "1"])
+    runpy.run_path(str(ROOT / "examples" / "rllib_ppo.py"))
+    assert float(capsys.readouterr().out.split("simulated return")[-1]) < 0
+
+
+def test_the_stable_baselines_example_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["sb3_ppo.py", "512"])
+    runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))
+    assert float(capsys.readouterr().out.split("512 steps:")[-1].split()[0]) > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides"),
+    [
+        ("ppo_scratch", {}),
+        ("ppo_central", {}),
+        ("sac", SAC),
+        ("sac", SAC | {"view": "central"}),
+    ],
+)
+def test_the_exported_policy_gives_rllibs_actions(ray, name, overrides, tmp_path):
+    with built(name, tmp_path, overrides | {"action_repeat": 1}) as (algorithm, recipe):
+        module = algorithm.get_module("default_policy")
+        untrained = export(module, recipe, {})
+        for _ in range(2):
+            algorithm.train()
+        save_policy(export(module, recipe, {}), path := tmp_path / "policy.npz")
+    assert not np.allclose(load_policy(path).layers[0].weights, untrained.layers[0].weights)
+
+    episodes = Episodes(recipe)
+    observation, ended = episodes.reset(seed=0), False
+    agent = dc_gym.load_agent(path, episodes.env)
+    agent.reset(0)
+    while not ended:
+        if name == "ppo_scratch":
+            observation = np.column_stack((episodes.groups, observation)).astype(np.float32)
+        batch = observation if name == "sac" and recipe.view == "per_host" else observation[None]
+        caps = agent.act(None, episodes.info)
+        observation, _, ended, _ = episodes.step(rllib_outputs(module, batch))
+        in_force = episodes.info["counters"].host_cap_bps / 50e6
+        assert in_force == pytest.approx(np.maximum(caps, 0.01), rel=1e-3)
+
+
+def test_imitation_reaches_the_learner(ray, tmp_path):
+    teacher = {"imitation": {"agent": "static:0.2", "episodes": 16}}
+    with built("ppo", tmp_path, teacher) as (algorithm, recipe):
+        give_head_start(algorithm, recipe)
+        algorithm.train()  # which hands the learner's weights back
+        save_policy(export(algorithm.get_module("default_policy"), recipe, {}), tmp_path / "p.npz")
+    env = dc_gym.DataCenterEnv(TWO_INTO_ONE, "sim")
+    caps = dc_gym.load_agent(tmp_path / "p.npz", env).act(*env.reset(seed=0))
+    assert caps[:2] == pytest.approx([0.2, 0.2], rel=0.3)  # untrained, it gives 0.5
+
+
+def test_shared_noise_has_the_density_that_it_claims():
+    torch.manual_seed(0)
+    means, log_spreads, groups = torch.rand(5), -torch.rand(5), torch.tensor([1.0, 1, 3, 1, 0])
+    ours = GroupGaussian.from_logits(torch.cat((means, log_spreads, groups)).expand(20_000, -1))
+    alike, spreads = (groups[:4, None] == groups[:4]).float(), log_spreads[:4].exp()
+    covariance = (CORRELATION * alike + (1 - CORRELATION) * torch.eye(4)) * spreads.outer(spreads)
+    samples = ours.sample()
+    assert torch.allclose(samples[:, :4].T.cov(), covariance, atol=0.03)
+    exact = torch.distributions.MultivariateNormal(means[:4], covariance).log_prob(samples[:, :4])
+    assert (ours.logp(samples) - exact).std() < 1e-4
+
+
+@pytest.mark.parametrize(("name", "runners"), [("ppo_scratch", 11), ("ppo_emulator", 5)])
+def test_emulators_get_two_cores_each(name, runners):
+    recipe = load_recipe(name, {})
+    place_runners(config := configure(recipe, *checked_space(recipe)), recipe, node_cores=[8, 3])
+    assert config.num_env_runners == runners
+
+
+@pytest.mark.parametrize(
+    ("overrides", "words"),
+    [
+        ({"algorithm": "PP0"}, "algorithm: none is called 'PP0'"),
+        ({"algorithm": "pathlib:Path"}, "not an RLlib config class"),
+        ({"config.gama": 0.9}, "config.gama: .* 'gamma'"),
+        ({"view": "central"}, "a central policy cannot train on `random`"),
+        ({"observation": "default"}, "a per-host view needs"),
+        ({"imitation.agent": "nobody"}, "no agent or file is called 'nobody'"),
+        ({"algorithm": "SAC", "config": {}}, "imitation: needs PPO"),
+        ({"stop": {"speed_up": 2}}, "stop: would never be reached"),
+        ({"scenarios": ["absent.yaml"]}, "no such scenario file"),
+        ({"format": 2}, "format: 2 is newer"),
+    ],
+)
+def test_bad_recipes_are_refused(overrides, words):
+    with pytest.raises(dc_gym.InputError, match=words):
+        recipe = load_recipe("ppo", overrides)
+        configure(recipe, *checked_space(recipe))
