@@ -1,6 +1,6 @@
 """A reward and an algorithm of your own.
 
-dc-gym train ppo_scratch --reward examples/custom.py:few_drops --algorithm examples/custom.py:Curious
+dc-gym train ppo_scratch --reward custom.py:few_drops --algorithm custom.py:Curious
 """
 
 from ray.rllib.algorithms.ppo import PPOConfig

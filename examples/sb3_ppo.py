@@ -19,6 +19,6 @@ model.learn(int(sys.argv[1]) if sys.argv[1:] else 50_000)
 
 observation, info = env.reset(seed=1000)
 while "score_seconds" not in info:
-    action, _ = model.predict(observation, deterministic=True)
+    action = model.predict(observation, deterministic=True)[0]
     observation, *_, info = env.step(action)
 print(f"simulated score after {model.num_timesteps} steps: {info['score_seconds']:.2f} s")

@@ -6,8 +6,13 @@ import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
 
+from dc_gym.cli import app
+from dc_gym.env.telemetry.fields import FIELDS
 from tests.helpers import ROOT, cli, read_summary
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -26,7 +31,37 @@ def test_the_environment_pages_examples_run(tmp_path):
     assert episode["return"] == -episode["drops"]
 
 
-def test_links_lead_to_files():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def test_the_per_host_example_runs_and_the_page_lists_every_field(capsys):
+    [example] = blocks("docs/observations.md", "python")
+    exec(example, {})
+    assert float(capsys.readouterr().out) > 0
+    page = (ROOT / "docs" / "observations.md").read_text()
+    assert [field for field in FIELDS if f"`{field}`" not in page] == []
+
+
+def test_the_report_pages_commands_run(tmp_path):
+    [commands] = blocks("docs/report.md", "sh")
+    for line in commands.splitlines():
+        assert cli(*shlex.split(line)[1:], cwd=tmp_path).returncode == 0
+    assert "fair_share" in (tmp_path / "runs" / "report.html").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_in_the_manual_has_the_flags_it_is_given(page):
+    program = get_command(app)
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("dc-gym "):
+            _, name, *words = shlex.split(line, comments=True)
+            flags = {flag for option in program.commands[name].params for flag in option.opts}
+            assert {word for word in words if word.startswith("--")} <= flags, line
+
+
+def test_links_lead_to_files_and_headings():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page}: {file}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                slugs = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in slugs, f"{page}: {file}#{anchor}"

@@ -1,12 +1,16 @@
 """The wheel, used away from the checkout and by an ordinary user."""
 
 import os
+import re
+import shlex
 import subprocess
 import sys
 import zipfile
 
 import pytest
 
+import dc_gym
+from tests.bench.suites import own_lock, read_csv
 from tests.helpers import ROOT, read_summary
 
 
@@ -35,3 +39,21 @@ def test_bundled_scenarios_run_from_the_wheel_without_privileges(site, tmp_path)
     summary = read_summary(tmp_path / "run")
     assert summary["scenario"]["jobs"][0]["cwd"] == str(site / "dc_gym" / "bundled" / "inputs")
     assert summary["episodes"][0]["jobs"][0]["status"] == "finished"
+
+
+@pytest.mark.emulator
+def test_the_tutorial_works_word_for_word_from_the_wheel(site, tmp_path):
+    environment = own_lock(tmp_path) | {"PYTHONPATH": str(site)}
+    page = (ROOT / "docs" / "tutorial.md").read_text()
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if language != "sh":
+            (tmp_path / text.split()[1]).write_text(text)
+        for line in text.splitlines() if language == "sh" else ():
+            command = [sys.executable, "-m", "dc_gym.cli", *shlex.split(line)[1:]]
+            subprocess.run(command, check=True, cwd=tmp_path, env=environment)
+    tcp, own = (read_summary(tmp_path / "runs" / name) for name in ("tcp", "models_first"))
+    assert own["episodes"][0]["jobs"][0]["seconds"] < tcp["episodes"][0]["jobs"][0]["seconds"]
+    assert len(dc_gym.load_runs(tmp_path / "comparison")) == 40
+    board = {row["agent"]: row for row in read_csv(tmp_path / "comparison", "leaderboard")}
+    assert float(board["ppo"]["speed_up_low"]) > 1
+    assert (tmp_path / "comparison" / "report.html").exists()

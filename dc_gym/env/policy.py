@@ -44,14 +44,14 @@ class Policy:
 
     def outputs(self, inputs: NDArray[np.floating]) -> Floats:
         """What RLlib calls the action: from −1 to 1."""
-        values = np.asarray(inputs, dtype=float)
+        values: Floats = np.asarray(inputs, dtype=float)
         for layer in self.layers:
             values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.biases)
-        return np.clip(values, -1, 1)
+        return values.clip(-1, 1)
 
 
 def central_caps(outputs: NDArray[np.floating]) -> Floats:
-    return (np.asarray(outputs, dtype=float) + 1) / 2
+    return (outputs.astype(np.float64) + 1) / 2
 
 
 def per_host_caps(outputs: NDArray[np.floating], telemetry: NDArray[np.floating]) -> Floats:

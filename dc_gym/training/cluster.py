@@ -69,6 +69,8 @@ def connected(address: str | None) -> Iterator[None]:
 
     import ray
 
+    # Ray's core would warn of every env runner that a restart might fail, though none does.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with ExitStack() as stack:
         if address is None:
@@ -109,7 +111,7 @@ def local_ray() -> AbstractContextManager[None]:
 def node_cores() -> list[int]:
     import ray
 
-    return [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    return [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
 
 
 class _RayExecutor(Executor):

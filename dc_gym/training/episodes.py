@@ -43,7 +43,8 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
             space = host_space(env)
             found[space.shape] = name, space
         else:
-            assert isinstance(whole := env.observation_space, Box)
+            whole = env.observation_space
+            assert isinstance(whole, Box)
             space = Box(whole.low.ravel(), whole.high.ravel(), dtype=np.float32)
             found[(hosts, *space.shape)] = name, space
         if recipe.imitation:

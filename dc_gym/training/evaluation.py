@@ -1,4 +1,4 @@
-"""How much sooner than under plain TCP the exported policy finishes episodes it never trained on."""
+"""The exported policy against plain TCP, on episodes that it never trained on."""
 
 from statistics import fmean, geometric_mean
 from typing import Any
@@ -16,7 +16,7 @@ class Evaluator:
         self._tcp_scores: dict[tuple[str, int], float | None] = {}
 
     def __call__(self, policy: Policy) -> dict[str, Any]:
-        """The mean `return`; and `speed_up`, and `speed_ups` by scenario, where there is a score."""
+        """The mean `return`; where there is a score, also `speed_up` and each of `speed_ups`."""
         evaluation, returns = self._recipe.evaluation, []
         ratios: dict[str, list[float]] = {}
         for name in evaluation.scenarios or self._recipe.scenarios:

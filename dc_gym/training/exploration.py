@@ -20,23 +20,24 @@ class GroupGaussian(TorchDiagGaussian):
     Entropy and KL divergence are those of independent hosts.
     """
 
+    loc: Tensor
     groups: Tensor
 
     @classmethod
-    def from_logits(cls, logits: Tensor, **kwargs: Any) -> Self:
+    def from_logits(cls, logits: Any, **kwargs: Any) -> Self:
         means, log_spreads, groups = logits.chunk(3, dim=-1)
         distribution = cls(means, log_spreads.exp())
         distribution.groups = groups.long()
         return distribution
 
-    def sample(self, *, sample_shape: Any = None) -> Tensor:
+    def sample(self, **kwargs: Any) -> Tensor:
         shared = torch.randn_like(self.loc).gather(-1, (self.groups - 1).clamp(min=0))
         own = torch.randn_like(self.loc)
         noise = math.sqrt(CORRELATION) * shared + math.sqrt(1 - CORRELATION) * own
         actions: Tensor = self.loc + self._dist.scale * noise
         return actions
 
-    def logp(self, value: Any) -> Tensor:
+    def logp(self, value: Any, **kwargs: Any) -> Tensor:
         """Less a term that depends on the groups alone, and so cancels in PPO's ratio."""
         counts = (self.groups > 0).float()
         noise = counts * (value - self.loc) / self._dist.scale

@@ -87,6 +87,6 @@ def _fit(actor: nn.Module, table: Tensor, updates: int) -> None:
         batch = table[torch.randint(len(table), (_BATCH_ROWS,))]
         outputs = actor(batch[:, :-1])[:, 0]
         optimizer.zero_grad()
-        nn.functional.smooth_l1_loss(outputs, batch[:, -1], beta=0.02).backward()  # type: ignore[no-untyped-call]
+        nn.functional.smooth_l1_loss(outputs, batch[:, -1], beta=0.02).backward()
         optimizer.step()
         schedule.step()

@@ -45,7 +45,7 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
             for first in (self.actor[0], self.host_encoder[0]):
                 assert isinstance(first, nn.Linear)
                 first.weight *= _INPUT_GAIN
-                first.bias -= first.weight.sum(dim=1) / 2  # as if the inputs were centred
+                first.bias.sub_(first.weight.sum(dim=1) / 2)  # as if the inputs were centred
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         tables = batch[Columns.OBS]

@@ -40,7 +40,7 @@ def share_done(recipe: Recipe, row: Row) -> float:
         row["episodes"] / (stop.episodes or math.inf),
         row["seconds"] / 60 / (stop.minutes or math.inf),
         float(speed_up >= (stop.speed_up or math.inf)),
-    )  # type: ignore[no-any-return]
+    )
 
 
 def train(

@@ -13,7 +13,8 @@ from dc_gym.env.score import PROGRESS_FLOOR
 from dc_gym.env.telemetry.fields import OCTAVES, Field, Host, Job, Port
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Flags, Integers = NDArray[np.bool_], NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
 
 _FINISHED = STATUSES.index("finished")
 _JOB_COLUMNS, _PORT_ROWS, _FIELD_COUNT = len(Job), len(Port), len(Field)
@@ -201,7 +202,7 @@ def _add_paths(
                 offer[0] += crossings[entry, 1] * host_rates_bps[host]
                 offer[1] += crossings[entry, 2] * host_rates_bps[host]
     best_ranks = np.full(len(rows), np.inf)
-    for host, j, _, first, last in roles:
+    for host, j, _, _, _ in roles:
         if jobs[j, Job.ACTIVE]:
             best_ranks[host] = min(best_ranks[host], jobs[j, Job.RANK])
     for host, j, _, first, last in roles:

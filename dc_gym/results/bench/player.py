@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-import dc_gym
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.plugins import load_agent
 from dc_gym.errors import EmulatorError, InputError, MachineError, one_line
@@ -47,7 +46,7 @@ def crash(run: Run, seed: int, error: str) -> Episode | InputError:
 
 def describe_crash(error: BaseException) -> str:
     """With the last line of the user's own code that it passed through."""
-    package = Path(dc_gym.__file__).parent
+    package = Path(__file__).parents[2]
     frames = [
         f" ({Path(frame.filename).name}, line {frame.lineno})"
         for frame in traceback.extract_tb(error.__traceback__)
@@ -61,7 +60,7 @@ def _play(run: Run, seed: int) -> Episode | InputError:
     env = make_env(run, "sim") if run.backend == "sim" else _emulator(run)
     # A new agent and seeded globals: no episode depends on which ones this worker played before.
     random.seed(seed)
-    np.random.seed(seed)
+    np.random.seed(seed)  # type: ignore[attr-defined, unused-ignore]
     try:
         return play(env, load_agent(run.entrant.source.absolute, env), seed)
     except MachineError:
