@@ -17,5 +17,5 @@ config:
   actor_lr: 0.0003
   critic_lr: 0.001
   initial_alpha: 0.1
-  replay_buffer_config: {type: MultiAgentEpisodeReplayBuffer, capacity: 100000}
+  replay_buffer_config: {type: EpisodeReplayBuffer, capacity: 100000}
   model_config: {fcnet_hiddens: [64, 64], fcnet_activation: relu}

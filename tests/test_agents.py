@@ -83,7 +83,7 @@ def test_tcp_agent_sets_the_congestion_control_that_connections_use(name):
         ("random:3", None, "takes no argument"),
         ("tcp:vegas", None, "congestion_control"),
         ("mine.py", None, "no such agent file"),
-        ("mine.py", "x = 1", "defines no function 'make_agent'"),
+        ("mine.py", "x = 1", "defines no function or class 'make_agent'"),
         ("mine.py", "\nimport absent", "line 2: ModuleNotFoundError"),
         ("mine.py", "def make_agent(env): return 1", r"reset\(seed\)"),
     ],

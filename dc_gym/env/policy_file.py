@@ -45,6 +45,8 @@ def load_policy(path: Path) -> Policy:
                 raise InputError(
                     f"{path}: past the limit of {MAX_BYTES / 1e6:g} MB; train a smaller one"
                 )
+            if damaged := archive.testzip():  # NumPy would parse a part before its checksum
+                raise ValueError(f"{damaged} fails its checksum")
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
             if header["format"] > FORMAT:

@@ -69,8 +69,6 @@ def connected(address: str | None) -> Iterator[None]:
 
     import ray
 
-    # Ray's core would warn of every env runner that a restart might fail, though none does.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     with ExitStack() as stack:
         if address is None:
@@ -106,6 +104,19 @@ def connected(address: str | None) -> Iterator[None]:
 def local_ray() -> AbstractContextManager[None]:
     """Runs a private Ray for a `with` block: on loopback, with usage statistics off."""
     return connected(None)
+
+
+@contextmanager
+def without_restart_warning() -> Iterator[None]:
+    """Ray's C++ core warns that RLlib's env runners may fail to restart. They do restart."""
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as stderr:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            held.seek(0)
+            stderr.writelines(line for line in held if b"has constructor arguments" not in line)
 
 
 def node_cores() -> list[int]:

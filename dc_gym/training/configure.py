@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from gymnasium.spaces import Box
+from pydantic import ValidationError
 from ray import cloudpickle
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.algorithms.ppo import PPOConfig
-from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
 from dc_gym.env.plugins import load_callable
 from dc_gym.errors import InputError, MachineError, suggest
+from dc_gym.scenario.model import describe
 from dc_gym.training.recipe import Recipe
-from dc_gym.training.shared_module import SharedModule
+from dc_gym.training.shared_module import SharedModule, SharedSettings
 from dc_gym.training.views import CentralEnv, HostAgentsEnv, StackedEnv
 
 CORES_PER_EMULATOR = 2  # with fewer, emulators slow each other's workers
+_SHARED_POLICY = "host"
 _RLLIB_ALGORITHMS = ("PPO", "SAC", "APPO", "IMPALA")
 _SECONDS_PER_EMULATED_SAMPLE = 24 * 3600  # every wait inside the emulator has its own deadline
 
@@ -44,11 +46,18 @@ def configure(recipe: Recipe, space: Box, most_hosts: int) -> Any:
     env: type = CentralEnv
     if recipe.view == "per_host" and isinstance(config, PPOConfig) and not config._rl_module_spec:
         env = StackedEnv
+        try:
+            SharedSettings.model_validate(model or {})
+        except ValidationError as error:
+            raise InputError(f"config.model_config: {describe(error)}") from None
         config.rl_module(rl_module_spec=RLModuleSpec(SharedModule))
         config.environment(normalize_actions=False)  # slow, and the env clips them itself
     elif recipe.view == "per_host":
         env = HostAgentsEnv
-        config.multi_agent(policies={DEFAULT_MODULE_ID}, policy_mapping_fn=_shared_policy)
+        config.multi_agent(policies={_SHARED_POLICY}, policy_mapping_fn=_shared_policy)
+        buffer = getattr(config, "replay_buffer_config", None) or {}
+        if buffer.get("type") in ("EpisodeReplayBuffer", "PrioritizedEpisodeReplayBuffer"):
+            config.replay_buffer_config = buffer | {"type": f"MultiAgent{buffer['type']}"}
     if recipe.head_start and env is not StackedEnv:
         raise InputError(
             f"{recipe.head_start}: needs PPO and view: per_host; use those, or remove it"
@@ -77,8 +86,14 @@ def place_runners(config: Any, recipe: Recipe, node_cores: list[int]) -> None:
     config.env_runners(num_env_runners=count, num_cpus_per_env_runner=cores_each)
 
 
+def module_id(config: Any) -> str:
+    """RLlib's name for the one policy that is trained."""
+    [name] = config.policies
+    return str(name)
+
+
 def _shared_policy(*_: Any, **__: Any) -> str:
-    return DEFAULT_MODULE_ID
+    return _SHARED_POLICY
 
 
 def _config_class(name: str) -> Any:

@@ -128,10 +128,10 @@ def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
     """By bundled name or path. Paths in the file are relative to it."""
     path = locate("recipe", name)
     document = read_yaml(path)
-    if isinstance(version := document.get("format"), int) and version > FORMAT:
-        raise InputError(f"{name}: format: {version} is newer than this dc_gym reads; upgrade it")
     for key, value in overrides.items():
         override(document, key, value, name)
+    if isinstance(version := document.get("format"), int) and version > FORMAT:
+        raise InputError(f"{name}: format: {version} is newer than this dc_gym reads; upgrade it")
     try:
         return Recipe.model_validate(document, context={"folder": path.parent})
     except ValidationError as error:

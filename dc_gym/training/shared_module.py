@@ -2,19 +2,32 @@
 
 import math
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import torch
+from pydantic import Field
 from ray.rllib.core.columns import Columns
 from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
+from dc_gym.scenario.model import Count, Section
 from dc_gym.training.exploration import GroupGaussian
 
-_FIRST_SPREAD = 0.15  # of the exploration noise: a factor of 1.7 in the cap
 _LEAST_SPREAD = 0.015
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
+
+
+class SharedSettings(Section):
+    """The recipe's `model_config`."""
+
+    fcnet_hiddens: tuple[Count, ...] = Field((64, 64), min_length=1)
+    exploration: float = Field(0.15, gt=_LEAST_SPREAD, le=1)  # 0.2 is a factor of 2 in the cap
+
+    @classmethod
+    def of(cls, model_config: Any) -> Self:
+        """RLlib adds keys of its own."""
+        return cls(**{key: model_config[key] for key in cls.model_fields if key in model_config})
 
 
 def _perceptron(sizes: list[int]) -> nn.Sequential:
@@ -32,16 +45,16 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
 
     def setup(self) -> None:
         shape = self.observation_space.shape  # type: ignore[union-attr]
-        sizes = [shape[1] - 1, *self.model_config["fcnet_hiddens"]]  # type: ignore[index]
+        settings = SharedSettings.of(self.model_config)
+        sizes = [shape[1] - 1, *settings.fcnet_hiddens]
         last = nn.Linear(sizes[-1], 2)  # a mean and a spread
         self.actor = _perceptron(sizes).append(last)
         self.host_encoder = _perceptron(sizes)
         self.critic = _perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
         self.action_dist_cls = GroupGaussian
-        spread = max(self.model_config.get("exploration", _FIRST_SPREAD), 2 * _LEAST_SPREAD)  # type: ignore[union-attr]
         with torch.no_grad():
             last.weight *= 0.01
-            last.bias.copy_(torch.tensor([0, math.log(spread - _LEAST_SPREAD)]))
+            last.bias.copy_(torch.tensor([0, math.log(settings.exploration - _LEAST_SPREAD)]))
             for first in (self.actor[0], self.host_encoder[0]):
                 assert isinstance(first, nn.Linear)
                 first.weight *= _INPUT_GAIN

@@ -14,13 +14,12 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Box
-from ray.rllib.core import DEFAULT_MODULE_ID
 from tensorboardX import SummaryWriter
 
 from dc_gym.env.policy import Policy
 from dc_gym.errors import InputError, MachineError, one_line
-from dc_gym.training.cluster import connected, node_cores
-from dc_gym.training.configure import configure, place_runners
+from dc_gym.training.cluster import connected, node_cores, without_restart_warning
+from dc_gym.training.configure import configure, module_id, place_runners
 from dc_gym.training.evaluation import Evaluator
 from dc_gym.training.export import export
 from dc_gym.training.folder import Row, TrainingFolder
@@ -100,7 +99,11 @@ def _built(
     with connected(ray_address):
         place_runners(config, recipe, node_cores())
         try:
-            algorithm = config.build_algo()
+            with without_restart_warning():
+                algorithm = config.build_algo()
+        except IndexError as error:  # RLlib asked the first of no healthy env runners
+            problem = "no env runner could start"
+            raise MachineError(f"{problem}; mend the error that Ray printed above") from error
         except (ValueError, TypeError, AssertionError) as error:
             problem = one_line(" ".join(str(error).split()), 400)
             raise InputError(f"config: RLlib refused it ({problem}); change the recipe") from error
@@ -118,15 +121,17 @@ def _built(
 def _iterate(algorithm: Any, last: Row) -> Row:
     """One round of sampling and learning. It waits while dead env runners are being replaced."""
     deadline, empty_batches = time.monotonic() + _SECONDS_WITHOUT_SAMPLES, 0
-    while not (sampled := (result := algorithm.train()).get("env_runners", {})).get(
-        "num_env_steps_sampled"
-    ):
+    while True:
+        result = algorithm.train()
+        sampled = dict(_numbers(result.get("env_runners", {})))  # without RLlib's NaN for "none"
+        if sampled.get("num_env_steps_sampled"):
+            break
         if time.monotonic() > deadline:
             problem = f"no env runner has sent a sample for {_SECONDS_WITHOUT_SAMPLES} s"
             raise MachineError(f"{problem}; see their errors above, and resume when mended")
         empty_batches += 1
         time.sleep(1)
-    learned = result.get("learners", {}).get(DEFAULT_MODULE_ID, {})
+    learned = result.get("learners", {}).get(module_id(algorithm.config), {})
     return {
         "iteration": last["iteration"] + 1,
         "steps": last["steps"] + int(sampled["num_env_steps_sampled"]),
@@ -147,7 +152,7 @@ def _policy(algorithm: Any, recipe: Recipe, row: Row) -> Policy:
             "learner"
         ]
     )
-    return export(algorithm.get_module(DEFAULT_MODULE_ID), recipe, origin)
+    return export(algorithm.get_module(module_id(algorithm.config)), recipe, origin)
 
 
 def _numbers(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:

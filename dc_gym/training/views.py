@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Dict
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 
 from dc_gym.env.task import Vector
@@ -63,6 +63,8 @@ class HostAgentsEnv(MultiAgentEnv):
         action_space = Box(-1.0, 1.0, (1,), np.float32)
         self.observation_spaces = dict.fromkeys(self.possible_agents, config["space"])
         self.action_spaces = dict.fromkeys(self.possible_agents, action_space)
+        self.observation_space = Dict(self.observation_spaces)  # type: ignore[arg-type]
+        self.action_space = Dict(self.action_spaces)  # type: ignore[arg-type]
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
         rows = self._episodes.reset(seed)

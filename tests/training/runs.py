@@ -72,8 +72,8 @@ def training(folder, *arguments, **options):
         finally:
             process.kill()
             left = survivors(process.family, seconds=30)
-            names = [survivor.name() for survivor in left]
+            names = [survivor.cmdline()[:3] for survivor in left]
             for survivor in left:
                 with suppress(psutil.NoSuchProcess):
                     survivor.kill()
-    assert not names
+    assert not names, names

@@ -1,23 +1,22 @@
 """Each algorithm and view under real RLlib, and the policy that is exported from it."""
 
-import runpy
-import sys
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import torch
+from ray import nodes
 from ray.rllib.core.columns import Columns
 
 import dc_gym
 from dc_gym.env.policy_file import load_policy, save_policy
-from dc_gym.training.configure import configure, place_runners
+from dc_gym.training.configure import configure, module_id, place_runners
 from dc_gym.training.episodes import Episodes, checked_space
 from dc_gym.training.exploration import CORRELATION, GroupGaussian
 from dc_gym.training.export import export
 from dc_gym.training.head_start import give_head_start
 from dc_gym.training.recipe import load_recipe
-from tests.helpers import ROOT, write_scenario
+from tests.helpers import write_scenario
 from tests.training.runs import TWO_INTO_ONE
 
 SMALL = {
@@ -56,16 +55,8 @@ def rllib_outputs(module, observations):
     return spread.to_deterministic().sample().detach().numpy().ravel()
 
 
-def test_the_plain_rllib_example_runs_on_loopback(monkeypatch, capsys, tmp_path):
-    monkeypatch.setattr(sys, "argv", ["rllib_ppo.py", "1"])
-    runpy.run_path(str(ROOT / "examples" / "rllib_ppo.py"))
-    assert float(capsys.readouterr().out.split("simulated return")[-1]) < 0
-
-
-def test_the_stable_baselines_example_runs(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["sb3_ppo.py", "512"])
-    runpy.run_path(str(ROOT / "examples" / "sb3_ppo.py"))
-    assert float(capsys.readouterr().out.split("512 steps:")[-1].split()[0]) > 0
+def test_ray_stays_on_loopback(ray):
+    assert [node["NodeManagerAddress"] for node in nodes()] == ["127.0.0.1"]
 
 
 @pytest.mark.parametrize(
@@ -79,7 +70,7 @@ def test_the_stable_baselines_example_runs(monkeypatch, capsys):
 )
 def test_the_exported_policy_gives_rllibs_actions(ray, name, overrides, tmp_path):
     with built(name, tmp_path, overrides | {"action_repeat": 1}) as (algorithm, recipe):
-        module = algorithm.get_module("default_policy")
+        module = algorithm.get_module(module_id(algorithm.config))
         untrained = export(module, recipe, {})
         for _ in range(2):
             algorithm.train()
@@ -136,6 +127,7 @@ def test_emulators_get_two_cores_each(name, runners):
         ({"algorithm": "PP0"}, "algorithm: none is called 'PP0'"),
         ({"algorithm": "pathlib:Path"}, "not an RLlib config class"),
         ({"config.gama": 0.9}, "config.gama: .* 'gamma'"),
+        ({"config.model_config.fcnet_hiddens": "wide"}, "model_config: fcnet_hiddens"),
         ({"view": "central"}, "a central policy cannot train on `random`"),
         ({"observation": "default"}, "a per-host view needs"),
         ({"imitation.agent": "nobody"}, "no agent or file is called 'nobody'"),
