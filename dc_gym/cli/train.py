@@ -71,7 +71,7 @@ def train(
         with Progress(
             *columns, note, console=err, transient=True, disable=not err.is_terminal
         ) as bar:
-            task = bar.add_task("starting Ray", total=1.0)
+            task = bar.add_task("starting", total=1.0)
             try:
                 for row in trainer.train(plan, space, most_hosts, folder, ray_address, interrupted):
                     bar.update(

@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dc_gym.errors import InputError, MachineError, one_line
+from dc_gym.training.janitor import janitor
 
 _CONNECT_SECONDS = 5
 _OBJECT_STORE_BYTES = 500_000_000
@@ -67,6 +68,7 @@ def connected(address: str | None) -> Iterator[None]:
     prepare(address)
     from unittest.mock import patch  # these are slow to import
 
+    import psutil
     import ray
 
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -81,6 +83,7 @@ def connected(address: str | None) -> Iterator[None]:
             options["runtime_env"] = {"env_vars": {"HOME": str(Path.home())}}
             # Ray reads the variable on import, which may have come before `prepare`.
             stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            earlier = set(psutil.Process().children(recursive=True))
             with patch.dict(os.environ, private_environment(Path(folder))):
                 ray.init(
                     "local",
@@ -89,6 +92,8 @@ def connected(address: str | None) -> Iterator[None]:
                     _temp_dir=folder,
                     **options,
                 )
+            started = set(psutil.Process().children(recursive=True)) - earlier
+            stack.enter_context(janitor(folder, [process.pid for process in started]))
         else:
             stack.callback(ray.shutdown)
             try:

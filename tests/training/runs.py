@@ -71,7 +71,7 @@ def training(folder, *arguments, **options):
             yield process
         finally:
             process.kill()
-            left = survivors(process.family, seconds=30)
+            left = survivors(process.family, seconds=20)
             names = [survivor.cmdline()[:3] for survivor in left]
             for survivor in left:
                 with suppress(psutil.NoSuchProcess):
