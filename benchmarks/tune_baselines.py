@@ -13,6 +13,7 @@ TASKS = [
     f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")
 ]
 SEEDS = range(100, 106)
+HELD_OUT_SEEDS = range(300, 324)
 PASSES = 2
 CHOICES = {
     "static": {"share": [0.05, 0.1, 0.25, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95]},
@@ -32,12 +33,12 @@ CHOICES = {
 
 
 @cache
-def score(task, agent_name, settings):
+def score(task, agent_name, settings, seeds):
     scores = []
     with dc_gym.DataCenterEnv(task, "sim", observation="hosts") as env:
         agent = dc_gym.load_agent(agent_name, env)
         vars(agent).update(settings)
-        for seed in SEEDS:
+        for seed in seeds:
             agent.reset(seed)
             observation, info = env.reset(seed=seed)
             while "score_seconds" not in info:
@@ -46,9 +47,12 @@ def score(task, agent_name, settings):
     return geometric_mean(scores)
 
 
-def speed_ups(agent_name, settings):
+def speed_up(agent_name, settings, seeds=SEEDS):
     fixed = frozenset(settings.items())
-    return [score(task, "tcp", frozenset()) / score(task, agent_name, fixed) for task in TASKS]
+    return geometric_mean(
+        score(task, "tcp", frozenset(), seeds) / score(task, agent_name, fixed, seeds)
+        for task in TASKS
+    )
 
 
 def tune(agent_name):
@@ -58,14 +62,14 @@ def tune(agent_name):
     for _ in range(PASSES):
         for name, values in CHOICES[agent_name].items():
             trials = [best | {name: value} for value in values]
-            best = max(trials, key=lambda trial: geometric_mean(speed_ups(agent_name, trial)))
+            best = max(trials, key=lambda trial: speed_up(agent_name, trial))
     return best
 
 
 if __name__ == "__main__":
     for agent_name in sys.argv[1:] or CHOICES:
-        by_task = speed_ups(agent_name, best := tune(agent_name))
-        listed = ", ".join(f"{value:.2f}" for value in by_task)
+        best = tune(agent_name)
+        found, default = (speed_up(agent_name, tried, HELD_OUT_SEEDS) for tried in (best, {}))
         print(
-            f"{agent_name} {best}: {geometric_mean(by_task):.3f}× simulated ({listed})", flush=True
+            f"{agent_name}, simulated on other seeds: {found:.3f}× with {best}, {default:.3f}× as it is"
         )
