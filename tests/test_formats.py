@@ -1,6 +1,9 @@
 """What users stored in format 1 must open in every later version. Never edit these fixtures."""
 
+import base64
 import json
+import re
+import zlib
 
 import numpy as np
 import pytest
@@ -26,7 +29,9 @@ def test_a_run_folder_opens_whole(tmp_path):
     resolved = dc_gym.load_scenario(FORMAT_1 / "run" / "episodes" / "0000" / "scenario.yaml")
     assert [job.name for job in resolved.draw(0).jobs] == [job["name"] for job in stored["jobs"]]
     result = cli("report", FORMAT_1 / "run", "--output", tmp_path / "report.html")
-    assert result.returncode == 0 and "queries" in (tmp_path / "report.html").read_text()
+    assert result.returncode == 0, result.stderr
+    [packed] = re.findall(r'"detail": ?"([^"]+)"', (tmp_path / "report.html").read_text())
+    assert b"queries" in zlib.decompress(base64.b64decode(packed))
 
 
 def test_a_policy_gives_the_same_caps_for_the_same_readings():

@@ -102,7 +102,7 @@ def test_gymnasium_records_a_video_that_plays_in_real_time(tmp_path):
         env.reset(seed=0)
         steps = round(finish(env, cap=0.1)["seconds"] / 0.04)
     [video] = (tmp_path / "v").glob("*.mp4")
-    with VideoFileClip(video) as clip:
+    with VideoFileClip(str(video)) as clip:
         assert (tuple(clip.size), clip.fps) == ((864, 480), 25)
         assert clip.duration == pytest.approx((steps + 1) * 0.04, abs=0.05)
 

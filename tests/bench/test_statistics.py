@@ -96,7 +96,7 @@ def test_any_name_stays_in_its_cell(name):
     table = Table("title", ["agent", "n"], [[name, "1"]])
     row = to_markdown([table], []).splitlines()[-1]
     assert re.sub(r"\\.", "", row).count("|") == 3 and "<" not in row
-    line = re.sub(r"\\[&%$#_{}]", "", to_latex([table], []).splitlines()[-4])
+    line = re.sub(r"\\[&%$#_{}]", "x", to_latex([table], []).splitlines()[-4])
     assert line.count("&") == 1 and not set(line) & set("%$#_^~<>|") and line[0] not in "[*"
     [cells] = csv.DictReader(io.StringIO(to_csv(pd.DataFrame([{"backend": "sim", "agent": name}]))))
     assert cells["agent"] in (name, f"'{name}")
