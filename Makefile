@@ -3,13 +3,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# Without cached bytecode, each of the tests' many processes would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint test-qemu lightgbm-4.5
 
 run: .venv/installed
 	$(BIN)/python run_basic.py $(ARGS)
 
+# Emulated networks run on the wall clock, so their tests get the machine to themselves.
 test: .venv/installed-dev lightgbm-4.5
+ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
+else
+	$(BIN)/python -m pytest -m 'not emulator' -n 2 --dist loadfile
+	$(BIN)/python -m pytest -m emulator
+endif
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -38,5 +47,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --no-compile --editable '.[dev]'
 	@touch $@ .venv/installed

@@ -18,5 +18,5 @@ class Curious(PPOConfig):
     """PPO that is paid to keep exploring. Any subclass of AlgorithmConfig can stand here."""
 
     def __init__(self, algo_class: type | None = None) -> None:
-        super().__init__(algo_class)
+        super().__init__(algo_class)  # type: ignore[no-untyped-call]
         self.entropy_coeff = 0.01

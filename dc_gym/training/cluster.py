@@ -134,7 +134,7 @@ class _RayExecutor(Executor):
     def __init__(self) -> None:
         import ray
 
-        self._call = ray.remote(lambda function, args, kwargs: function(*args, **kwargs))
+        self._call: Any = ray.remote(lambda function, args, kwargs: function(*args, **kwargs))
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._call.remote(fn, args, kwargs).future()  # type: ignore[no-any-return]

@@ -44,7 +44,7 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
     """Takes `StackedEnv`'s tables. Only rows that count are computed."""
 
     def setup(self) -> None:
-        shape = self.observation_space.shape  # type: ignore[union-attr]
+        shape: Any = self.observation_space.shape  # type: ignore[union-attr]
         settings = SharedSettings.of(self.model_config)
         sizes = [shape[1] - 1, *settings.fcnet_hiddens]
         last = nn.Linear(sizes[-1], 2)  # a mean and a spread

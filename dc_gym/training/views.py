@@ -56,7 +56,7 @@ class HostAgentsEnv(MultiAgentEnv):
     """Each host as an agent, named by its index. It suits any multi-agent algorithm."""
 
     def __init__(self, config: dict[str, Any]) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._episodes = Episodes(config["recipe"])
         self.possible_agents = list(range(config["most_hosts"]))
         self.agents = list(self.possible_agents)

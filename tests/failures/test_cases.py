@@ -70,7 +70,9 @@ def test_the_post_mortem_is_printed_saved_and_diagnosed(tmp_path):
         assert words in printed
     saved = tmp_path / "case/episodes/0000/jobs/0-model"
     assert {path.name for path in saved.glob("task-1*")} == {f"task-1-{n}-h2.log" for n in range(4)}
-    assert (saved / "task-1-3-h2.log").read_text().count("could not connect") == 5
+    # The first task to use up its tries ends the job, and the others with it.
+    last_logs = saved.glob("task-*-3-*.log")
+    assert max(log.read_text().count("could not connect") for log in last_logs) == 5
     assert (
         json.loads(cli("diagnose", tmp_path / "case", "--json").stdout)["cause"] == "worker_crash"
     )

@@ -69,7 +69,8 @@ def project(
         jobs[j, Job.RANK], order[rank] = rank, j
 
     booked_seconds, log_sum, scored_count = np.zeros(link_use.shape[1]), 0.0, 0
-    for j in order:
+    for position in range(count):
+        j = int(order[position])
         to_go_seconds, left_seconds = 0.0, jobs[j, Job.LEFT_SECONDS]
         for link in range(len(booked_seconds)):
             use = link_use[j, link]

@@ -60,7 +60,7 @@ def _play(run: Run, seed: int) -> Episode | InputError:
     env = make_env(run, "sim") if run.backend == "sim" else _emulator(run)
     # A new agent and seeded globals: no episode depends on which ones this worker played before.
     random.seed(seed)
-    np.random.seed(seed)  # type: ignore[attr-defined, unused-ignore]
+    np.random.seed(seed)
     try:
         return play(env, load_agent(run.entrant.source.absolute, env), seed)
     except MachineError:
