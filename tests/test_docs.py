@@ -31,6 +31,13 @@ def test_the_environment_pages_examples_run(tmp_path):
     assert episode["return"] == -episode["drops"]
 
 
+@pytest.mark.emulator
+def test_the_readmes_example_runs():
+    [example] = blocks("README.md", "python")
+    exec(example, names := {})
+    assert names["info"]["seconds"] > 0
+
+
 def test_the_per_host_example_runs_and_the_page_lists_every_field(capsys):
     [example] = blocks("docs/observations.md", "python")
     exec(example, {})
@@ -39,11 +46,18 @@ def test_the_per_host_example_runs_and_the_page_lists_every_field(capsys):
     assert [field for field in FIELDS if f"`{field}`" not in page] == []
 
 
-def test_the_report_pages_commands_run(tmp_path):
+def test_the_report_pages_commands_run_and_the_benchmark_page_loads_them(tmp_path, monkeypatch):
     [commands] = blocks("docs/report.md", "sh")
     for line in commands.splitlines():
         assert cli(*shlex.split(line)[1:], cwd=tmp_path).returncode == 0
     assert "fair_share" in (tmp_path / "runs" / "report.html").read_text()
+
+    (tmp_path / "results").mkdir()
+    (tmp_path / "runs").rename(tmp_path / "results" / "mine")
+    monkeypatch.chdir(tmp_path)
+    [analysis] = blocks("docs/benchmark.md", "python")
+    exec(analysis, names := {})
+    assert len(names["frame"]) == 6
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,6 +10,7 @@ from ray.rllib.core.columns import Columns
 
 import dc_gym
 from dc_gym.env.policy_file import load_policy, save_policy
+from dc_gym.scenario.files import locate
 from dc_gym.training.configure import configure, module_id, place_runners
 from dc_gym.training.episodes import Episodes, checked_space
 from dc_gym.training.exploration import CORRELATION, GroupGaussian
@@ -100,6 +101,33 @@ def test_imitation_reaches_the_learner(ray, tmp_path):
     env = dc_gym.DataCenterEnv(TWO_INTO_ONE, "sim")
     caps = dc_gym.load_agent(tmp_path / "p.npz", env).act(*env.reset(seed=0))
     assert caps[:2] == pytest.approx([0.2, 0.2], rel=0.3)  # untrained, it gives 0.5
+
+
+def test_start_from_copies_a_policy_that_has_the_same_network(ray, tmp_path):
+    with built("ppo_scratch", tmp_path, {"start_from": "ppo"}) as (algorithm, recipe):
+        give_head_start(algorithm, recipe)
+        copy = export(algorithm.get_module(), recipe, {})
+        with pytest.raises(dc_gym.InputError, match="start_from: ppo has another network"):
+            give_head_start(algorithm, recipe.model_copy(update={"observation": "hosts"}))
+    rows = np.random.default_rng(0).random((8, 33))
+    assert copy.outputs(rows) == pytest.approx(load_policy(locate("agent", "ppo")).outputs(rows))
+
+
+def test_a_held_action_gives_the_same_episode_in_fewer_decisions():
+    ends = []
+    for repeat in (1, 4):
+        overrides = {
+            "action_repeat": repeat,
+            "scenarios": "tasks/three_jobs-v1",
+            "reward_limit": None,
+        }
+        episodes, rewards = Episodes(load_recipe("ppo_scratch", overrides)), []
+        episodes.reset(seed=0)
+        while "score_seconds" not in episodes.info:
+            rewards.append(episodes.step(np.zeros(12))[1])
+        ends.append((episodes.info["score_seconds"], sum(rewards), len(rewards)))
+    single, held = ends
+    assert held[:2] == pytest.approx(single[:2]) and held[2] < single[2] / 3
 
 
 def test_shared_noise_has_the_density_that_it_claims():
