@@ -70,6 +70,4 @@ if __name__ == "__main__":
     for agent_name in sys.argv[1:] or CHOICES:
         best = tune(agent_name)
         found, default = (speed_up(agent_name, tried, HELD_OUT_SEEDS) for tried in (best, {}))
-        print(
-            f"{agent_name}, simulated on other seeds: {found:.3f}× with {best}, {default:.3f}× as it is"
-        )
+        print(f"{agent_name}, simulated: {found:.3f}× with {best}, {default:.3f}× as it is")
