@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from dc_gym.backend import Counters
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.parallel import host_space
-from dc_gym.env.plugins import choose, load_agent
+from dc_gym.env.plugins import load_agent
 from dc_gym.env.policy import central_caps, per_host_caps
-from dc_gym.env.rewards import REWARDS
 from dc_gym.env.task import Vector
 from dc_gym.env.telemetry import per_host
 from dc_gym.env.telemetry.fields import Field
@@ -42,6 +41,8 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
         if recipe.view == "per_host":
             space = host_space(env)
             found[space.shape] = name, space
+            idle = Counters.at_start(env.scenario)
+            per_host(idle, idle)  # compiled here once, and not by every env runner
         else:
             whole = env.observation_space
             assert isinstance(whole, Box)
@@ -49,10 +50,6 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
             found[(hosts, *space.shape)] = name, space
         if recipe.imitation:
             load_agent(recipe.imitation.agent, env)
-        idle = Counters.at_start(env.scenario)
-        if recipe.view == "per_host":
-            per_host(idle, idle)  # compiled here once, and not by every env runner
-    choose("reward", recipe.reward, REWARDS)
     if len(found) > 1:
         (first, _), (second, _), *_ = found.values()
         fix = "keep to one topology, or use view: per_host with rows of one length"
