@@ -35,7 +35,8 @@ def start(control: str, senders: int, jobs: list[dict[str, Any]], seed: int) -> 
 
 def query_ms(control: str, senders: int, seed: int) -> list[float]:
     job = {"kind": "incast", "receiver": "h0", "senders": hosts(1, senders), "size": "1MB"}
-    backend = start(control, senders, [job | {"rounds": QUERIES}], seed)
+    servers = {"rounds": QUERIES, "profile": {"answer": "50us"}}  # each has CPUs of its own
+    backend = start(control, senders, [job | servers], seed)
     backend.advance(np.full(senders + 1, 1e9), 3600)
     return list(1e3 * np.diff(backend.world.signal_seconds(0)))  # the job's only signal
 

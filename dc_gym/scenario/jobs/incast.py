@@ -7,9 +7,15 @@ import numpy as np
 from pydantic import Field
 
 from dc_gym.scenario.jobs.base import Job, check_hosts
-from dc_gym.scenario.model import Count, FieldError, Name, refuse_repeats
+from dc_gym.scenario.model import Count, FieldError, Name, Section, refuse_repeats
 from dc_gym.scenario.topology import Topology
-from dc_gym.scenario.units import Size
+from dc_gym.scenario.units import Delay, Size
+
+
+class IncastProfile(Section):
+    """Only the simulator reads it."""
+
+    answer_seconds: Delay = Field(alias="answer")  # a sender's mean time from request to answer
 
 
 class Incast(Job):
@@ -19,6 +25,7 @@ class Incast(Job):
     size_bytes: Size = Field(alias="size")  # of one query, over all senders
     rounds: Count = Field(10, le=1_000_000)
     connections: Count = Field(1, le=64)  # to each sender
+    profile: IncastProfile | None = None
 
     def answer_bytes(self) -> list[int]:
         """What each connection carries for one query, sender by sender."""

@@ -2,10 +2,13 @@
 
 from dc_gym.simulator.core.memory import NEVER, Record, compiled, inlined
 from dc_gym.simulator.core.records import CUBIC, DCTCP
+from dc_gym.simulator.core.tcp_timers import JIFFY_NS
 
 INITIAL_WINDOW = 10
 _CUBIC_BETA, _CUBIC_C = 0.7, 0.4
 _FRIENDLY_ACKS_PER_WINDOW = 15 / 8  # (1 + β) / (3 (1 − β)), as Linux rounds it
+# While the window stands, Linux keeps its pace for 1/32 s: many of a datacenter's round trips.
+_PACE_HOLDS_JIFFIES = 7
 _DCTCP_GAIN = 1 / 16
 _MS = 1_000_000
 _HYSTART_WINDOW, _HYSTART_SAMPLES = 16, 8
@@ -67,9 +70,14 @@ def grow_window(sim: Record, socket: Record, delivered: int) -> None:
 @inlined
 def _cubic_pace(sim: Record, socket: Record, delivered: int) -> int:
     """How many acknowledged segments earn one more in the window."""
-    cwnd = socket.cwnd
+    cwnd, jiffy = socket.cwnd, (sim.now + sim.jiffy_phase) // JIFFY_NS
+    socket.friendly_acks += delivered
+    if cwnd == socket.paced_cwnd and jiffy - socket.paced_jiffy <= _PACE_HOLDS_JIFFIES:
+        return int(socket.pace)
+    socket.paced_cwnd, socket.paced_jiffy = cwnd, jiffy
     if not socket.epoch_start:
-        socket.epoch_start, socket.friendly_cwnd, socket.friendly_acks = sim.now + 1, cwnd, 0
+        socket.epoch_start, socket.friendly_cwnd = sim.now + 1, cwnd
+        socket.friendly_acks = delivered
         socket.origin_cwnd = max(socket.last_max_cwnd, cwnd)
         socket.cubic_k_seconds = ((socket.origin_cwnd - cwnd) / _CUBIC_C) ** (1 / 3)
     offset = (sim.now - socket.epoch_start + socket.min_rtt) * 1e-9 - socket.cubic_k_seconds
@@ -78,14 +86,14 @@ def _cubic_pace(sim: Record, socket: Record, delivered: int) -> int:
     if not socket.last_max_cwnd:
         pace = min(pace, 20)
     # At a datacenter's round trips, it is this race against Reno that sets the pace.
-    socket.friendly_acks += delivered
     acks = int(cwnd * _FRIENDLY_ACKS_PER_WINDOW)
     while socket.friendly_acks > acks:
         socket.friendly_acks -= acks
         socket.friendly_cwnd += 1
     if socket.friendly_cwnd > cwnd:
         pace = min(pace, int(cwnd / (socket.friendly_cwnd - cwnd)))
-    return max(pace, 2)
+    socket.pace = pace = max(pace, 2)
+    return pace
 
 
 @inlined
@@ -118,5 +126,5 @@ def watch_slow_start(sim: Record, socket: Record, rtt: int) -> None:
 @compiled
 def forget_history(socket: Record) -> None:
     """After a retransmission timeout, CUBIC and HyStart start afresh."""
-    socket.last_max_cwnd = socket.epoch_start = 0
+    socket.last_max_cwnd = socket.epoch_start = socket.paced_cwnd = 0
     socket.round_seq = -1

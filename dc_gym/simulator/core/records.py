@@ -60,6 +60,7 @@ SOCKET = record(
     timer_kind timer_at timer_queued_at ack_at ack_queued_at
 
     last_max_cwnd epoch_start origin_cwnd friendly_cwnd friendly_acks         # cubic
+    pace paced_cwnd paced_jiffy
     round_seq round_start round_last_ack round_min_rtt round_samples          # its HyStart
     alpha_seq window_acked window_marked marked_now                           # DCTCP
 

@@ -77,6 +77,8 @@ def on_ack(sim: Record, index: int, packet: Record) -> None:
         watch_slow_start(sim, socket, rtt)
     echoed = packet.flags & ECN_ECHO != 0
     count_marks(sim, socket, delivered, echoed)
+    # A retransmission that arrives shows what was lost before it, even if no hole is left.
+    is_repairing = socket.sacked or socket.phase >= RECOVERY
     _leave_finished_phase(sim, socket, packet.echo_serial)
     if echoed and socket.phase == OPEN:
         _begin_reduction(socket)
@@ -85,7 +87,7 @@ def on_ack(sim: Record, index: int, packet: Record) -> None:
         restart_timer(sim, index)
         if socket.acked_bytes == socket.written_bytes and not socket.wanted_bytes:
             wake_waiter(sim, socket)
-    newly_lost = _detect_losses(sim, index) if socket.sacked or socket.resent else 0
+    newly_lost = _detect_losses(sim, index) if is_repairing or socket.resent else 0
     if socket.phase == REDUCING or socket.phase == RECOVERY:
         _reduce_proportionally(socket, delivered, advanced and not newly_lost)
     else:

@@ -13,6 +13,8 @@ from dc_gym.simulator.jobs.base import TURN_SECONDS, Model
 from dc_gym.simulator.world import World
 
 _REQUEST_BYTES = 8
+# Emulated senders take turns on two cores, which spreads their answers and spares them timeouts.
+_ANSWER_SECONDS_PER_SENDER, _MAX_SHARING_SENDERS = 80e-6, 32
 
 
 class TransferModel(Model[Transfer]):
@@ -35,6 +37,9 @@ class IncastModel(Model[Incast]):
         job, plan = self.job, self.plan
         sizes = iter(job.answer_bytes())
         answer_bytes = {}
+        answer_seconds = _ANSWER_SECONDS_PER_SENDER * min(len(job.senders), _MAX_SHARING_SENDERS)
+        if job.profile is not None:
+            answer_seconds = job.profile.answer_seconds
         for host in job.senders:
             asking, answering = plan.connections(
                 self.index, [job.receiver] * job.connections, host, counts_delivery=(True, False)
@@ -45,7 +50,7 @@ class IncastModel(Model[Incast]):
                 sender = self.worker(host)
                 with sender.repeated(job.rounds):
                     sender.do(Op.RECEIVE, theirs, _REQUEST_BYTES)
-                    sender.compute(TURN_SECONDS, TURN_SECONDS)
+                    sender.compute(0, answer_seconds)
                     sender.do(Op.SEND, theirs, answer_bytes[ours])
         receiver, self._asked = self.worker(job.receiver), plan.signal(job.rounds + 1)
         for socket in answer_bytes:
