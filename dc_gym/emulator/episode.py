@@ -1,6 +1,7 @@
 """One episode inside the sandbox: its clock, its gate and its jobs."""
 
 import time
+from collections.abc import Mapping
 
 from dc_gym.backend import JobState
 from dc_gym.emulator.faults import Saboteur
@@ -40,7 +41,11 @@ class Episode:
             deadline = now  # catching up would make the next steps too short
         self._deadline = deadline
 
-    def job_states(self) -> tuple[JobState, ...]:
+    def job_states(self, socket_bytes: Mapping[str, Mapping[int, int]]) -> tuple[JobState, ...]:
+        for run in self.runs:
+            for worker in run.workers if run.reports_seldom else ():
+                if worker.alive:
+                    worker.sockets.update(socket_bytes[worker.host])
         return tuple(run.state() for run in self.runs)
 
     def end(self) -> None:

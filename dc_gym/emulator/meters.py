@@ -24,13 +24,13 @@ class _HostMeter:
     def __init__(self, namespace: Namespace, queues: Queues) -> None:
         self._queues = queues
         with namespace.entered():
-            self._sockets = TcpSockets()
+            self.sockets = TcpSockets()
         self._latest = (0, 0, 0, 0)
 
     def read(self, sent_bytes: int, sent_packets: int) -> tuple[int, int, int, int]:
         """Adds the backlog in bytes and the retransmitted segments to what the switch saw."""
         if self._latest[:3] != (sent_bytes, sent_packets, 0):  # or else it is idle
-            backlog_bytes, retransmits = self._sockets.read()
+            backlog_bytes, retransmits = self.sockets.read()
             if not backlog_bytes:  # UDP waits in the host's queue instead
                 backlog_bytes = self._queues.read()[0][4]
             self._latest = sent_bytes, sent_packets, backlog_bytes, retransmits
@@ -52,6 +52,11 @@ class Meters:
             )
             for uplink in topology.uplinks
         ]
+        # By host and inode. Each call of `hosts` updates them in place.
+        self.socket_bytes = {
+            host: meter.sockets.wire_bytes_by_inode
+            for host, (meter, _, _) in zip(topology.hosts, self._hosts, strict=True)
+        }
         self._port_origin: Floats = np.zeros(1)
         self._host_origin: Floats = np.zeros(1)
 

@@ -9,6 +9,7 @@ import socket
 import struct
 from collections.abc import Iterator
 
+from dc_gym.emulator.workers.sockets import TCP_HEADER_BYTES, TCP_INFO
 from dc_gym.errors import MachineError
 from dc_gym.scenario.topology import MTU_FRAME_BYTES
 
@@ -34,7 +35,6 @@ _HTB_OPTIONS = struct.Struct("=xB6xI xB6xI III8x")  # rate, ceiling, their burst
 _TC_STATS = struct.Struct("=QIII12xI")  # bytes, packets, drops, overlimits, backlog
 _RED_MARKS = struct.Struct("=12xI")
 _SOCKET = struct.Struct("=I56xQ8xI4xI")  # message length, cookie, unacknowledged bytes, inode
-_RETRANSMITS = struct.Struct("=100xI")  # in tcp_info
 _RECEIVED = struct.Struct("=I16xI8xQ8xQ")  # message length, interface, packets, bytes
 
 MAX_RATE_BPS = 8 * (2**32 - 1)
@@ -157,6 +157,7 @@ class TcpSockets:
     """The TCP sockets of the namespace in which this is made."""
 
     def __init__(self) -> None:
+        self.wire_bytes_by_inode: dict[int, int] = {}  # what each had sent at the last `read`
         self._retransmits = 0
         self._retransmits_by_cookie: dict[int, int] = {}
         self._info_offset = 0
@@ -173,6 +174,7 @@ class TcpSockets:
         reply = _dump(self._link, _DUMP_SOCKETS)
         backlog_bytes = start = 0
         known, self._retransmits_by_cookie = self._retransmits_by_cookie, {}
+        self.wire_bytes_by_inode.clear()
         while start < len(reply):
             length, cookie, queued_bytes, inode = _SOCKET.unpack_from(reply, start)
             if inode:  # its program is alive
@@ -180,7 +182,11 @@ class TcpSockets:
                 if not self._info_offset:
                     found = dict(_attributes(reply, start + _SOCKET.size, start + length))
                     self._info_offset = found[_INET_DIAG_INFO] - start
-                if count := _RETRANSMITS.unpack_from(reply, start + self._info_offset)[0]:
+                count, segments, data_bytes, _ = TCP_INFO.unpack_from(
+                    reply, start + self._info_offset
+                )
+                self.wire_bytes_by_inode[inode] = data_bytes + segments * TCP_HEADER_BYTES
+                if count:
                     self._retransmits += count - known.get(cookie, 0)
                     self._retransmits_by_cookie[cookie] = count
             start += length

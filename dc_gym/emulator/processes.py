@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from dc_gym.emulator.loop import Loop
+from dc_gym.emulator.socket_tally import SocketTally
 from dc_gym.errors import EmulatorError
 
 _SEND_TIMEOUT_SECONDS = 30
@@ -85,6 +86,7 @@ class Worker:
     ) -> None:
         self.role, self.host = role, host
         self.pid, self._control, self._output_fd = process
+        self.sockets = SocketTally(self.pid)
         self.ready = False
         self.report: Message = {}  # the latest value of every field it has sent
         self.exit_code: int | None = None  # negative for a signal, as in subprocess

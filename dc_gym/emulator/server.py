@@ -89,8 +89,9 @@ class Server:
         assert episode is not None
         self._shaper.set_caps(np.frombuffer(caps_bps))
         episode.run_step(seconds)
-        jobs, now_seconds = episode.job_states(), self._stage.seconds()
+        now_seconds = self._stage.seconds()
         ports, hosts = self._meters.ports().tobytes(), self._meters.hosts().tobytes()
+        jobs = episode.job_states(self._meters.socket_bytes)
         if all(job.ended for job in jobs):
             self._end_episode()
         cpu = episode.cpu

@@ -50,6 +50,8 @@ class Stage:
 class Run(ABC, Generic[AnyJob]):
     """One job in one episode. It has finished if all its workers exit and none has failed it."""
 
+    reports_seldom = False  # then its workers' sockets are read in every step
+
     def __init__(self, stage: Stage, index: int) -> None:
         self.stage, self.index = stage, index
         self.topology = stage.scenario.topology
@@ -97,7 +99,10 @@ class Run(ABC, Generic[AnyJob]):
             self._events.append(who | {"kind": kind, "text": text, **fields})
 
     def bytes_sent(self) -> int:
-        return self.total("wire_bytes")
+        return sum(
+            max(worker.report.get("wire_bytes", 0), worker.sockets.wire_bytes)
+            for worker in self.workers
+        )
 
     def results(self) -> dict[str, Any]:
         """This kind's own fields for the summary. Asked once, however the job ends."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 TCP_HEADER_BYTES = 66  # Ethernet 14, IP 20, TCP 20 and timestamps 12
 CHUNK_BYTES = 256 * 1024
-_TCP_INFO = struct.Struct("=100xI32xI60xQQ")
+TCP_INFO = struct.Struct("=100xI32xI60xQQ")
 
 
 class TcpInfo(NamedTuple):
@@ -35,8 +35,8 @@ def bound_socket(port: int) -> socket.socket:
 
 
 def tcp_info(connection: socket.socket) -> TcpInfo:
-    packed = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    return TcpInfo(*_TCP_INFO.unpack(packed))
+    packed = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, TCP_INFO.size)
+    return TcpInfo(*TCP_INFO.unpack(packed))
 
 
 def wire_bytes(connection: socket.socket) -> int:
