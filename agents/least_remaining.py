@@ -24,8 +24,8 @@ class LeastRemaining:
     # How much of what the jobs ahead could use, but did not in the last step, goes to those behind.
     # Lend it all, and a job that is slowed by the borrowers seems to need ever less.
     lending: float = 0.0
-    # Flows that are spread over many paths hurt more than their average, when they do collide.
-    caution: float = 8.0
+    # A job that fits in what those ahead leave on average still collides with their bursts.
+    caution: float = 1.0
 
     def reset(self, seed: int) -> None:
         self.previous: dc_gym.Counters | None = None

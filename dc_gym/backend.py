@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.scenario import Scenario
 
 Floats = NDArray[np.float64]
@@ -73,6 +74,9 @@ class Counters:
     late_steps: int = 0  # steps that ended more than half a step after their deadline
     cpu_busy_seconds: float = 0.0  # averaged over the machine's cores
     cpu_saturated_seconds: float = 0.0  # time during which no core was free
+    # Where ECMP has a choice: {(job's index, sender, receiver): each connection's ports}. It
+    # holds the connections of boosting jobs, transfers and incasts, once they have sent 3 kB.
+    routes: Routes = field(default_factory=Routes, repr=False)
 
     @classmethod
     def at_start(cls, scenario: Scenario) -> "Counters":

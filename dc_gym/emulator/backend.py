@@ -9,6 +9,7 @@ import numpy as np
 from dc_gym.backend import HOST_COUNTERS, PORT_COUNTERS, Counters, Floats
 from dc_gym.emulator.sandbox import Sandbox
 from dc_gym.errors import MachineError
+from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.scenario import Scenario
 
 _BUILD_TIMEOUT_SECONDS = 60
@@ -22,7 +23,7 @@ class MininetBackend:
         self._sandbox: Sandbox | None = None
 
     def reset(self, scenario: Scenario, seed: int) -> Counters:
-        self._scenario = scenario
+        self._scenario, self._routes = scenario, Routes()
         if self._sandbox is None or not self._sandbox.running:
             self.close()
             if sys.platform == "linux" and find_spec("mininet") is None:
@@ -42,13 +43,15 @@ class MininetBackend:
 
     def advance(self, caps_bps: Floats, seconds: float) -> Counters:
         assert self._sandbox is not None
-        now_seconds, jobs, ports, hosts, late_steps, busy, saturated = self._sandbox.call(
+        now_seconds, jobs, ports, hosts, late_steps, busy, saturated, found = self._sandbox.call(
             "advance",
             caps_bps.tobytes(),
             seconds,
             waiting_for="a step to end",
             seconds=seconds + _REPLY_TIMEOUT_SECONDS,
         )
+        if found:
+            self._routes = self._routes.plus(found)
         rows = [
             *np.frombuffer(ports).reshape(len(PORT_COUNTERS), -1),
             caps_bps,
@@ -62,6 +65,7 @@ class MininetBackend:
             late_steps=late_steps,
             cpu_busy_seconds=busy,
             cpu_saturated_seconds=saturated,
+            routes=self._routes,
             **arrays,
         )
 

@@ -8,6 +8,7 @@ from dc_gym.emulator.faults import Saboteur
 from dc_gym.emulator.jobs import make_run
 from dc_gym.emulator.jobs.base import Stage
 from dc_gym.emulator.meters import CpuMeter
+from dc_gym.emulator.netlink import TcpSockets
 
 _READY_TIMEOUT_SECONDS = 120
 _EXIT_TIMEOUT_SECONDS = 10
@@ -41,11 +42,11 @@ class Episode:
             deadline = now  # catching up would make the next steps too short
         self._deadline = deadline
 
-    def job_states(self, socket_bytes: Mapping[str, Mapping[int, int]]) -> tuple[JobState, ...]:
+    def job_states(self, sockets: Mapping[str, TcpSockets]) -> tuple[JobState, ...]:
         for run in self.runs:
-            for worker in run.workers if run.reports_seldom else ():
+            for worker in run.workers if run.job.keeps_connections else ():
                 if worker.alive:
-                    worker.sockets.update(socket_bytes[worker.host])
+                    worker.sockets.update(sockets[worker.host].sent_by_inode)
         return tuple(run.state() for run in self.runs)
 
     def end(self) -> None:

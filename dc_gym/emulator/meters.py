@@ -52,9 +52,8 @@ class Meters:
             )
             for uplink in topology.uplinks
         ]
-        # By host and inode. Each call of `hosts` updates them in place.
-        self.socket_bytes = {
-            host: meter.sockets.wire_bytes_by_inode
+        self.sockets = {  # as the last call of `hosts` found them
+            host: meter.sockets
             for host, (meter, _, _) in zip(topology.hosts, self._hosts, strict=True)
         }
         self._port_origin: Floats = np.zeros(1)

@@ -7,9 +7,10 @@ import errno
 import os
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
 
-from dc_gym.emulator.workers.sockets import TCP_HEADER_BYTES, TCP_INFO
+from dc_gym.emulator.workers.sockets import TCP_INFO
 from dc_gym.errors import MachineError
 from dc_gym.scenario.topology import MTU_FRAME_BYTES
 
@@ -19,6 +20,9 @@ QUEUE_HANDLE = 0x2_0000  # 2:, the FIFO or RED below it
 _NETLINK_SOCK_DIAG = 4
 _NLMSG_ERROR, _NLMSG_DONE = 2, 3
 _RTM_GETQDISC, _RTM_NEWTCLASS, _RTM_GETSTATS, _SOCK_DIAG_BY_FAMILY = 38, 40, 94, 20
+_RTM_GETROUTE = 26
+_RTA_DST, _RTA_SRC, _RTA_IIF, _RTA_OIF = 1, 2, 3, 4
+_RTA_IP_PROTO, _RTA_SPORT, _RTA_DPORT = 27, 28, 29
 _REQUEST, _DUMP = 0x1, 0x301
 _TCA_KIND, _TCA_OPTIONS, _TCA_STATS, _TCA_XSTATS, _TCA_HTB_PARMS = 1, 2, 3, 4, 1
 _LINKLAYER_ETHERNET = 1
@@ -35,9 +39,18 @@ _HTB_OPTIONS = struct.Struct("=xB6xI xB6xI III8x")  # rate, ceiling, their burst
 _TC_STATS = struct.Struct("=QIII12xI")  # bytes, packets, drops, overlimits, backlog
 _RED_MARKS = struct.Struct("=12xI")
 _SOCKET = struct.Struct("=I56xQ8xI4xI")  # message length, cookie, unacknowledged bytes, inode
+_ENDS = struct.Struct("!20xHH4s12x4s")  # in the same message: two ports, two addresses
+_RTMSG = struct.Struct("=BBB9x")  # family, and the prefix lengths of target and source
 _RECEIVED = struct.Struct("=I16xI8xQ8xQ")  # message length, interface, packets, bytes
 
 MAX_RATE_BPS = 8 * (2**32 - 1)
+
+
+class Connection(NamedTuple):
+    source_port: int
+    target_port: int
+    source: str
+    target: str
 
 
 def _message(kind: int, flags: int, body: bytes) -> bytes:
@@ -45,7 +58,7 @@ def _message(kind: int, flags: int, body: bytes) -> bytes:
 
 
 def _attribute(kind: int, body: bytes) -> bytes:
-    return _ATTRIBUTE.pack(_ATTRIBUTE.size + len(body), kind) + body
+    return _ATTRIBUTE.pack(_ATTRIBUTE.size + len(body), kind) + body + bytes(-len(body) % 4)
 
 
 _DUMP_QDISCS = _message(_RTM_GETQDISC, _DUMP, _TCMSG.pack(0, 0, 0))
@@ -157,7 +170,7 @@ class TcpSockets:
     """The TCP sockets of the namespace in which this is made."""
 
     def __init__(self) -> None:
-        self.wire_bytes_by_inode: dict[int, int] = {}  # what each had sent at the last `read`
+        self.sent_by_inode: dict[int, tuple[int, int]] = {}  # data bytes and segments, as last read
         self._retransmits = 0
         self._retransmits_by_cookie: dict[int, int] = {}
         self._info_offset = 0
@@ -174,7 +187,7 @@ class TcpSockets:
         reply = _dump(self._link, _DUMP_SOCKETS)
         backlog_bytes = start = 0
         known, self._retransmits_by_cookie = self._retransmits_by_cookie, {}
-        self.wire_bytes_by_inode.clear()
+        self.sent_by_inode.clear()
         while start < len(reply):
             length, cookie, queued_bytes, inode = _SOCKET.unpack_from(reply, start)
             if inode:  # its program is alive
@@ -185,9 +198,50 @@ class TcpSockets:
                 count, segments, data_bytes, _ = TCP_INFO.unpack_from(
                     reply, start + self._info_offset
                 )
-                self.wire_bytes_by_inode[inode] = data_bytes + segments * TCP_HEADER_BYTES
+                self.sent_by_inode[inode] = data_bytes, segments
                 if count:
                     self._retransmits += count - known.get(cookie, 0)
                     self._retransmits_by_cookie[cookie] = count
             start += length
         return backlog_bytes, self._retransmits
+
+    def connections(self, inodes: Container[int]) -> Iterator[Connection]:
+        reply, start = _dump(self._link, _DUMP_SOCKETS), 0
+        while start < len(reply):
+            length, _, _, inode = _SOCKET.unpack_from(reply, start)
+            if inode in inodes:
+                source_port, target_port, *addresses = _ENDS.unpack_from(reply, start)
+                yield Connection(source_port, target_port, *map(socket.inet_ntoa, addresses))
+            start += length
+
+
+class Router:
+    """The routes of the namespace in which this is made."""
+
+    def __init__(self, interfaces_by_peer: Mapping[str, str]) -> None:
+        self._link = _open(socket.NETLINK_ROUTE)
+        self._indices = {
+            peer: struct.pack("=I", socket.if_nametoindex(name))
+            for peer, name in interfaces_by_peer.items()
+        }
+        self._peers = {index: peer for peer, index in self._indices.items()}
+
+    def next_peer(self, previous_peer: str, connection: Connection) -> str:
+        """As `ip route get` asks it: the kernel hashes a made-up packet."""
+        attributes = {
+            _RTA_DST: socket.inet_aton(connection.target),
+            _RTA_SRC: socket.inet_aton(connection.source),
+            _RTA_IIF: self._indices[previous_peer],
+            _RTA_IP_PROTO: bytes([socket.IPPROTO_TCP]),
+            _RTA_SPORT: connection.source_port.to_bytes(2),
+            _RTA_DPORT: connection.target_port.to_bytes(2),
+        }
+        body = b"".join(_attribute(kind, value) for kind, value in attributes.items())
+        head = _RTMSG.pack(socket.AF_INET, 32, 32)
+        self._link.send(_message(_RTM_GETROUTE, _REQUEST, head + body))
+        reply = self._link.recv(_REPLY_BYTES)
+        _, kind, code = _DONE.unpack_from(reply)
+        if kind == _NLMSG_ERROR:
+            raise OSError(-code, f"netlink: {os.strerror(-code)}")
+        at = dict(_attributes(reply, _HEADER.size + _RTMSG.size, len(reply)))[_RTA_OIF]
+        return self._peers[reply[at : at + 4]]

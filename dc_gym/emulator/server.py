@@ -20,7 +20,9 @@ from dc_gym.emulator.meters import Meters
 from dc_gym.emulator.network import Network
 from dc_gym.emulator.processes import end_strays
 from dc_gym.emulator.shaping import Shaper
+from dc_gym.emulator.tracer import Tracer
 from dc_gym.errors import InputError, MachineError
+from dc_gym.scenario.routes import Pair, Route
 from dc_gym.scenario.scenario import Scenario
 
 _IDLE_WAKE_SECONDS = 3600
@@ -67,6 +69,7 @@ class Server:
         self._network = Network(topology)
         self._shaper = Shaper(self._network, topology)
         self._meters = Meters(self._network, self._shaper.queues, topology)
+        self._tracer = Tracer(self._network, topology)
         gc.freeze()  # a full collection of all we have imported would make a step late
 
     def reset(self, scenario: Scenario, seed: int) -> None:
@@ -83,7 +86,7 @@ class Server:
 
     def advance(
         self, caps_bps: bytes, seconds: float
-    ) -> tuple[float, tuple[JobState, ...], bytes, bytes, int, float, float]:
+    ) -> tuple[float, tuple[JobState, ...], bytes, bytes, int, float, float, list[tuple[Pair, Route]]]:
         """Arrays travel as raw doubles, which is several times faster than pickling them."""
         episode = self._episode
         assert episode is not None
@@ -91,7 +94,8 @@ class Server:
         episode.run_step(seconds)
         now_seconds = self._stage.seconds()
         ports, hosts = self._meters.ports().tobytes(), self._meters.hosts().tobytes()
-        jobs = episode.job_states(self._meters.socket_bytes)
+        jobs = episode.job_states(self._meters.sockets)
+        new_routes = list(self._tracer.new_routes(episode.runs, self._meters.sockets))
         if all(job.ended for job in jobs):
             self._end_episode()
         cpu = episode.cpu
@@ -103,6 +107,7 @@ class Server:
             episode.late_steps,
             cpu.busy_seconds,
             cpu.saturated_seconds,
+            new_routes,
         )
 
     def files(self) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ import numpy as np
 from dc_gym.backend import Counters, Floats
 from dc_gym.env.score import log_score
 from dc_gym.env.snapshot import BuiltIn, Snapshot, bps_per_byte, total
-from dc_gym.env.telemetry import outlook
+from dc_gym.env.telemetry import outlooks
 
 Reward = Callable[[Counters, Counters], float]
 
@@ -41,7 +41,7 @@ def progress(before: Counters, after: Counters) -> float:
 
     With only fixed-time traffic this is `goodput`.
     """
-    was, now = outlook(before).log_projected_score, outlook(after).log_projected_score
+    was, now = (outlook.log_projected_score for outlook in outlooks(before, after))
     return float(goodput(before, after)) if math.isnan(now) else was - now
 
 

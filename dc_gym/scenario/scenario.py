@@ -13,6 +13,7 @@ from dc_gym.scenario.faults import AnyFault, OnLink, Timed
 from dc_gym.scenario.jobs import AnyJob
 from dc_gym.scenario.jobs.base import Job
 from dc_gym.scenario.model import Count, FieldError, Section, refuse_repeats
+from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.topology import Topology
 from dc_gym.scenario.traffic import Traffic
 from dc_gym.scenario.units import Duration, format_seconds
@@ -44,7 +45,7 @@ class Scenario(Section):
 
     @cached_property
     def traffic(self) -> Traffic:
-        return Traffic(self.topology, self.jobs)
+        return Traffic(self.topology, self.jobs, Routes())
 
     @cached_property
     def job_expected_bytes(self) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""Where each job's data will go, as far as the scenario tells before it runs."""
+"""Where each job's data will go, as far as the scenario and the known routes tell."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,20 +9,23 @@ from numpy.typing import NDArray
 from dc_gym.scenario.jobs.base import Job
 from dc_gym.scenario.jobs.boosting import Boosting, LightGBM
 from dc_gym.scenario.jobs.incast import Incast
+from dc_gym.scenario.routes import Pair, Routes
 from dc_gym.scenario.topology import Topology
 
 Floats = NDArray[np.float64]
 
 _WIRE_BYTES_PER_BYTE = 1.07  # headers and acknowledgements
+_ENDLESS_BYTES = 1e12
 
 
 class Traffic:
     """Plain tables. Their *links* are the switch ports, then the hosts' own."""
 
-    def __init__(self, topology: Topology, jobs: Sequence[Job]) -> None:
+    def __init__(self, topology: Topology, jobs: Sequence[Job], known: Routes) -> None:
         port_count = len(topology.ports)
         rates_bps = np.concatenate((topology.port_rates_bps, topology.host_rates_bps))
         link_shares = np.zeros((len(jobs), len(rates_bps)))
+        peaks_bps = np.zeros((len(jobs), port_count))  # if all its hosts sent there at once
         roles, crossings, entries = [], [np.zeros((0, 3))], 0
         for index, job in enumerate(jobs):
             peers: dict[str, dict[str, float]] = defaultdict(dict)
@@ -30,9 +33,10 @@ class Traffic:
                 peers[sender][receiver] = share
             for sender, shares in peers.items():
                 host, weights = topology.host_index[sender], np.array(list(shares.values()))
-                routes = np.array([topology.route_shares(sender, {peer: 1}) for peer in shares])
+                routes = np.array([_shares(topology, known, (index, sender, p)) for p in shares])
                 link_shares[index, :port_count] += (crossing := weights @ routes)
                 link_shares[index, port_count + host] = host_share = weights.sum()
+                peaks_bps[index] += routes.max(axis=0) * topology.host_rates_bps[host]
                 ports = crossing.nonzero()[0]
                 columns = ports, crossing[ports] / host_share, routes.max(axis=0)[ports]
                 crossings.append(np.array(columns).T)
@@ -48,6 +52,11 @@ class Traffic:
         # With the network to itself, a job goes at the pace of its busiest link.
         self.seconds_per_byte: Floats = np.maximum(seconds_per_byte.max(axis=1), 1e-15)
         self.link_use: Floats = seconds_per_byte / self.seconds_per_byte[:, None]  # jobs × links
+        # The queue that one uncapped burst of all its hosts builds, in buffers of the worst port.
+        excess_bps = np.maximum(peaks_bps - topology.port_rates_bps, 0)
+        overloads = (excess_bps / topology.port_buffers_bytes).max(axis=1)
+        bursts_bytes = np.minimum([job.burst_bytes() for job in jobs], _ENDLESS_BYTES)
+        self.bursts: Floats = overloads * bursts_bytes / topology.host_rates_bps.mean()
         self.driver_ports = np.array([_driver_ports(topology, job) for job in jobs])
         self.wire_bytes = _WIRE_BYTES_PER_BYTE * np.array(
             [job.expected_bytes(topology) * job.scored for job in jobs], dtype=float
@@ -59,6 +68,13 @@ class Traffic:
         self.in_rounds = np.array([isinstance(job, Boosting | Incast) for job in jobs])
         self.scored = np.array([job.scored for job in jobs])
         self.start_seconds = np.array([job.start_seconds for job in jobs], dtype=float)
+
+
+def _shares(topology: Topology, known: Routes, pair: Pair) -> Floats:
+    """How much of a pair's data crosses each port. With no known route, what ECMP would average."""
+    if routes := known.get(pair):
+        return np.bincount(np.concatenate(routes), minlength=len(topology.ports)) / len(routes)
+    return topology.route_shares(pair[1], {pair[2]: 1})
 
 
 def _driver_ports(topology: Topology, job: Job) -> NDArray[np.bool_]:

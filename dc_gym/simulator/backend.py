@@ -12,6 +12,7 @@ from dc_gym.simulator.core.readings import EXHAUSTED
 from dc_gym.simulator.core.records import FAILED, FINISHED
 from dc_gym.simulator.jobs import plan_scenario
 from dc_gym.simulator.plan import nanoseconds
+from dc_gym.simulator.tracer import Tracer
 from dc_gym.simulator.world import Blueprint, World
 
 JOB_COLUMNS = 5
@@ -44,6 +45,7 @@ class SimBackend:
         self.prepared = _prepared[id(scenario)] = _prepared.get(id(scenario)) or Prepared(scenario)
         self.world = World(self.prepared.blueprint, seed)
         self._addresses = np.array([self.world.address], np.int64)
+        self._tracer = Tracer(self.prepared.blueprint, self.world)
         self._ended: dict[int, JobState] = {}
         return Counters.at_start(scenario)
 
@@ -60,7 +62,8 @@ class SimBackend:
         of_jobs = row[prepared.job_columns].reshape(-1, JOB_COLUMNS).tolist()
         jobs = [self._ended.get(i) or self._job_state(i, *job) for i, job in enumerate(of_jobs)]
         arrays = map(row.__getitem__, prepared.columns)
-        return Counters(prepared.scenario, now_seconds, tuple(jobs), *arrays)  # type: ignore[arg-type]
+        routes = self._tracer.routes()
+        return Counters(prepared.scenario, now_seconds, tuple(jobs), *arrays, routes=routes)  # type: ignore[arg-type, misc]
 
     def files(self) -> dict[str, bytes]:
         return {}

@@ -14,6 +14,7 @@ from dc_gym.errors import InputError
 from dc_gym.scenario.files import locate
 from dc_gym.training.episodes import Episodes
 from dc_gym.training.recipe import Imitation, Recipe
+from dc_gym.training.shared_module import SharedModule
 
 _ROUNDS = 4  # the teacher acts in the first; later ones label the actor's own mistakes
 _NOISE = 0.04
@@ -23,21 +24,22 @@ _UPDATES_PER_EPISODE, _BATCH_ROWS, _LEARNING_RATE = 30, 512, 2e-3
 def give_head_start(algorithm: Any, recipe: Recipe) -> None:
     module = algorithm.get_module(DEFAULT_MODULE_ID)
     if recipe.start_from:
-        _copy(module.actor, recipe.start_from, recipe)
+        _copy(module, recipe.start_from, recipe)
     if recipe.imitation:
-        _imitate(module.actor, recipe.imitation, recipe)
+        _imitate(module, recipe.imitation, recipe)
     algorithm.learner_group.set_weights({DEFAULT_MODULE_ID: module.get_state()})
     algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=algorithm.learner_group)
 
 
-def _copy(actor: nn.Sequential, name: str, recipe: Recipe) -> None:
+def _copy(module: SharedModule, name: str, recipe: Recipe) -> None:
     """The last layer's second output, the spread, stays as it is."""
-    policy, linears = load_policy(locate("agent", name)), list(actor)[::2]
+    policy = load_policy(locate("agent", name))
+    linears = [module.inputs, *list(module.actor)[::2]]
     hidden = [len(layer.biases) for layer in policy.layers[:-1]]
     if (
         (policy.view, policy.observation) != (recipe.view, recipe.observation_name)
         or hidden != [linear.out_features for linear in linears[:-1]]
-        or [layer.activation for layer in policy.layers] != ["relu"] * len(hidden) + ["linear"]
+        or [layer.activation for layer in policy.layers[1:-1]] != ["relu"] * (len(hidden) - 1)
     ):
         fix = "give a per-host PPO policy with this recipe's observation and fcnet_hiddens"
         raise InputError(f"start_from: {name} has another network; {fix}")
@@ -47,15 +49,18 @@ def _copy(actor: nn.Sequential, name: str, recipe: Recipe) -> None:
         linear.bias.data[: len(layer.biases)] = torch.from_numpy(layer.biases)
 
 
-def _imitate(actor: nn.Module, imitation: Imitation, recipe: Recipe) -> None:
+def _imitate(module: SharedModule, imitation: Imitation, recipe: Recipe) -> None:
     """DAgger."""
     episodes, rng = Episodes(recipe), np.random.default_rng(recipe.seed)
     per_round = max(imitation.episodes // _ROUNDS, 1)
     lessons: list[Tensor] = []
+    actor = nn.Sequential(module.inputs, module.actor)
     try:
         for number in range(_ROUNDS):
             pupil = actor if number else None
             lessons += [_lesson(episodes, imitation.agent, pupil, rng) for _ in range(per_round)]
+            if not number and not recipe.start_from:
+                module.whiten(torch.cat(lessons)[:, :-1])
             _fit(actor, torch.cat(lessons), per_round * _UPDATES_PER_EPISODE)
     finally:
         episodes.close()

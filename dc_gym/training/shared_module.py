@@ -16,6 +16,8 @@ from dc_gym.training.exploration import GroupGaussian
 
 _LEAST_SPREAD = 0.015
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
+_LEAST_DEVIATION = 0.05  # so that whitening does not magnify what hardly varies
+_WHITE_DEVIATION = 0.7
 
 
 class SharedSettings(Section):
@@ -48,6 +50,8 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         settings = SharedSettings.of(self.model_config)
         sizes = [shape[1] - 1, *settings.fcnet_hiddens]
         last = nn.Linear(sizes[-1], 2)  # a mean and a spread
+        self.inputs = nn.Linear(sizes[0], sizes[0]).requires_grad_(False)  # see `whiten`
+        self._set_inputs(torch.eye(sizes[0]) * _INPUT_GAIN, torch.full((sizes[0],), 0.5))
         self.actor = _perceptron(sizes).append(last)
         self.host_encoder = _perceptron(sizes)
         self.critic = _perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
@@ -55,15 +59,24 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         with torch.no_grad():
             last.weight *= 0.01
             last.bias.copy_(torch.tensor([0, math.log(settings.exploration - _LEAST_SPREAD)]))
-            for first in (self.actor[0], self.host_encoder[0]):
-                assert isinstance(first, nn.Linear)
-                first.weight *= _INPUT_GAIN
-                first.bias.sub_(first.weight.sum(dim=1) / 2)  # as if the inputs were centred
+
+    def whiten(self, rows: Tensor) -> None:
+        """Give the networks these rows' fields uncorrelated, and with equal spreads.
+
+        The shares differ from each other by little, and PPO would hardly learn from that little.
+        """
+        variances, axes = torch.linalg.eigh(rows.T.cov(correction=0))
+        gains = _WHITE_DEVIATION * (variances + _LEAST_DEVIATION**2).rsqrt()
+        self._set_inputs(axes * gains @ axes.T, rows.mean(dim=0))
+
+    def _set_inputs(self, weights: Tensor, centre: Tensor) -> None:
+        self.inputs.weight.copy_(weights)
+        self.inputs.bias.copy_(-weights @ centre)
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         tables = batch[Columns.OBS]
         counted = tables[..., 0].nonzero(as_tuple=True)
-        means, spreads = self.actor(tables[counted][:, 1:]).unbind(dim=1)
+        means, spreads = self.actor(self.inputs(tables[counted][:, 1:])).unbind(dim=1)
         log_spreads = (spreads.clamp(max=0).exp() + _LEAST_SPREAD).log()
         blank = tables.new_zeros(tables.shape[:2])
         halves = blank.index_put(counted, means), blank.index_put(counted, log_spreads)
@@ -72,8 +85,12 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Tensor:
         tables = batch[Columns.OBS]
         counted = tables[..., 0].nonzero(as_tuple=True)
-        hosts = self.host_encoder(tables[counted][:, 1:])
-        sums = hosts.new_zeros(len(tables), hosts.shape[1]).index_add(0, counted[0], hosts)
-        counts = (tables[..., 0] > 0).sum(dim=1, keepdim=True).clamp(min=1)
-        values: Tensor = self.critic(torch.cat((sums / counts, sums / 16), dim=1))
+        hosts = self.host_encoder(self.inputs(tables[counted][:, 1:]))
+        groups = tables[..., 0]
+        # Each job counts alike in the score, however many hosts it has.
+        weights = 1 / (groups[counted[0]] == groups[counted][:, None]).sum(dim=1, keepdim=True)
+        blank = hosts.new_zeros(len(tables), hosts.shape[1])
+        sums = blank.index_add(0, counted[0], hosts * weights)
+        jobs = blank[:, :1].index_add(0, counted[0], weights).clamp(min=1)
+        values: Tensor = self.critic(torch.cat((sums / jobs, sums / 4), dim=1))
         return values[:, 0]

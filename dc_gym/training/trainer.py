@@ -140,6 +140,7 @@ def _iterate(algorithm: Any, last: Row) -> Row:
         "empty_batches": empty_batches,
         **dict(_numbers({"return": sampled.get("episode_return_mean")})),
         "learner": dict(_numbers(learned)),
+        "timers": dict(_numbers(result["timers"])),
     }
 
 

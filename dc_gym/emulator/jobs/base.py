@@ -50,8 +50,6 @@ class Stage:
 class Run(ABC, Generic[AnyJob]):
     """One job in one episode. It has finished if all its workers exit and none has failed it."""
 
-    reports_seldom = False  # then its workers' sockets are read in every step
-
     def __init__(self, stage: Stage, index: int) -> None:
         self.stage, self.index = stage, index
         self.topology = stage.scenario.topology

@@ -27,7 +27,6 @@ def _in_memory_file(table: Dataset) -> IO[bytes]:
 
 class BoostingRun(Run[AnyBoosting]):
     model_file: str
-    reports_seldom = True
 
     def __init__(self, stage: Stage, index: int) -> None:
         super().__init__(stage, index)

@@ -8,8 +8,6 @@ from dc_gym.scenario.jobs.incast import Incast
 
 
 class IncastRun(FlowRun[Incast]):
-    reports_seldom = True
-
     def prepare(self) -> None:
         job, (port, *source_ports) = self.job, self.fixed_ports
         self._query_seconds: list[float] = []

@@ -12,6 +12,7 @@ import numpy as np
 
 from dc_gym.backend import STATUSES, Counters, Floats
 from dc_gym.env.telemetry.fields import FIELDS, Field, share_of
+from dc_gym.scenario.traffic import Traffic
 
 _STATUS_CODES = {status: float(code) for code, status in enumerate(STATUSES)}
 
@@ -19,12 +20,13 @@ _STATUS_CODES = {status: float(code) for code, status in enumerate(STATUSES)}
 class Outlook(NamedTuple):
     jobs: Floats  # a row of `fields.Job` for each
     log_projected_score: float  # NaN if no job is scored; log(score) once all have ended
+    traffic: Traffic  # that it assumes
 
 
 def per_host(before: Counters, after: Counters) -> Floats:
     """A row of the same fields for each host, on any network."""
     scenario = after.scenario
-    topology, traffic = scenario.topology, scenario.traffic
+    topology, traffic = scenario.topology, _traffic(after)
     rows = np.empty((len(topology.hosts), len(FIELDS)))
     _kernels().observe(
         rows,
@@ -32,13 +34,13 @@ def per_host(before: Counters, after: Counters) -> Floats:
         scenario.step_seconds,
         _readings(before),
         _readings(after),
-        outlook(before).jobs,
-        outlook(after).jobs,
+        *(outlook.jobs for outlook in outlooks(before, after)),
         traffic.roles,
         traffic.crossings,
         traffic.link_use,
         traffic.driver_ports,
         traffic.in_rounds,
+        traffic.bursts,
         topology.port_rates_bps,
         topology.port_buffers_bytes,
         topology.host_rates_bps,
@@ -59,11 +61,28 @@ def host_fields(before: Counters, after: Counters) -> dict[str, Floats]:
     return dict(zip(FIELDS, columns, strict=True))
 
 
-def outlook(counters: Counters) -> Outlook:
-    """How much of each job is left, and when it would end if shorter jobs went first."""
+def outlooks(before: Counters, after: Counters) -> tuple[Outlook, Outlook]:
+    """How much of each job is left, and when it would end if shorter jobs went first.
+
+    Both assume the routes known by `after`, so that finding one is no gain or loss.
+    """
+    traffic = _traffic(after)
+    return _outlook(before, traffic), _outlook(after, traffic)
+
+
+def _traffic(counters: Counters) -> Traffic:
+    scenario, routes = counters.scenario, counters.routes
+    if not routes:
+        return scenario.traffic
+    routes.traffic = routes.traffic or Traffic(scenario.topology, scenario.jobs, routes)
+    return routes.traffic
+
+
+def _outlook(counters: Counters, traffic: Traffic) -> Outlook:
     # Kept on the Counters, since reward and observation both ask, and again a step later.
-    if (known := counters.__dict__.get("_outlook")) is None:
-        scenario, traffic = counters.scenario, counters.scenario.traffic
+    known: Outlook | None = counters.__dict__.get("_outlook")
+    if known is None or known.traffic is not traffic:
+        scenario = counters.scenario
         known = counters.__dict__["_outlook"] = Outlook(
             *_kernels().project(
                 np.array([(_STATUS_CODES[job.status], *job[1:4]) for job in counters.jobs]),
@@ -76,7 +95,10 @@ def outlook(counters: Counters) -> Outlook:
                 traffic.progress_steps,
                 traffic.seconds_per_byte,
                 traffic.link_use,
-            )
+                counters.host_sent_bytes,
+                counters.host_retransmits,
+            ),
+            traffic,
         )
     return known
 

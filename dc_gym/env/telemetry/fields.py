@@ -25,27 +25,34 @@ class Field(IntEnum):
     LAG_AHEAD = 11
     CONTESTED_USE = 12
     RENDEZVOUS = 13
+    MEAN_PACE = 14
+    MEAN_LOAD_AHEAD = 15
+    MEAN_LAG_AHEAD = 16
     # As x / (1 + x).
-    BACKLOG = 14
-    RETRANSMITS = 15
-    PATH_DROPS = 16
-    PATH_BUFFER = 17
-    JOB_AGE = 18
-    JOB_LEFT = 19
-    MORE_JOBS = 20
-    MORE_PEERS = 21
-    DEMAND_AHEAD = 22
-    STAKE_AHEAD = 23
-    STAKE_BEHIND = 24
+    BACKLOG = 17
+    RETRANSMITS = 18
+    PATH_DROPS = 19
+    PATH_BUFFER = 20
+    JOB_AGE = 21
+    JOB_LEFT = 22
+    MORE_JOBS = 23
+    MORE_PEERS = 24
+    DEMAND_AHEAD = 25
+    STAKE_AHEAD = 26
+    STAKE_BEHIND = 27
+    JOB_BURST = 28
+    JOB_BACKLOG = 29
+    MEAN_RETRANSMITS = 30
     # Shares of the link rate, on the log scale.
-    CAP = 25
-    EVEN_SHARE = 26
-    PEAK_SHARE = 27
-    JOB_SHARE = 28
-    JOB_PEAK_SHARE = 29
-    SPARE_SHARE = 30
-    PRIORITY_SHARE = 31
-    TIGHTEST_SHARE = 32
+    CAP = 31
+    EVEN_SHARE = 32
+    PEAK_SHARE = 33
+    JOB_SHARE = 34
+    JOB_PEAK_SHARE = 35
+    SPARE_SHARE = 36
+    PRIORITY_SHARE = 37
+    TIGHTEST_SHARE = 38
+    NEEDED_SHARE = 39
 
 
 FIELDS = tuple(field.name.lower() for field in Field)
@@ -63,6 +70,14 @@ class Job(IntEnum):
     SENT_SECONDS = 4  # how long what it has sent takes with the network to itself
     MEETING = 5  # it has sent so little that it may still be at its rendezvous
     RANK = 6  # 0 for the job with least left
+
+
+class Rivals(IntEnum):
+    LOAD = 0
+    MEAN_LOAD = 1
+    DEMAND = 2
+    STAKE = 3
+    MEETINGS = 4
 
 
 class Port(IntEnum):

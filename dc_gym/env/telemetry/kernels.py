@@ -10,17 +10,20 @@ from numpy.typing import NDArray
 
 from dc_gym.backend import STATUSES, Floats
 from dc_gym.env.score import PROGRESS_FLOOR
-from dc_gym.env.telemetry.fields import OCTAVES, Field, Host, Job, Port
+from dc_gym.env.telemetry.fields import OCTAVES, Field, Host, Job, Port, Rivals
+from dc_gym.scenario.topology import MTU_FRAME_BYTES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 _FINISHED = STATUSES.index("finished")
-_JOB_COLUMNS, _PORT_ROWS, _FIELD_COUNT = len(Job), len(Port), len(Field)
+_JOB_COLUMNS, _RIVAL_COLUMNS = len(Job), len(Rivals)
+_PORT_ROWS, _FIELD_COUNT = len(Port), len(Field)
 _UNKNOWN_SECONDS = 10.0  # taken to be left of a job of unknown size
 _MEETING_SHARE = 0.01  # of a job's bytes
-_HALF_LOSS, _HALF_JOB_SECONDS = 0.05, 2.0  # these give a field of 0.5
+_HALF_LOSS, _HALF_MEAN_LOSS, _HALF_JOB_SECONDS = 0.05, 0.01, 2.0  # these give a field of 0.5
+_FRESH_SECONDS, _FRESH_PACKETS = 0.1, 200  # means begin as if these had gone perfectly
 _LEAST_SPARE = 0.02
 
 
@@ -43,11 +46,15 @@ def project(
     progress_steps: Floats,
     seconds_per_byte: Floats,
     link_use: Floats,
+    host_sent_bytes: Floats,
+    host_retransmits: Floats,
 ) -> tuple[Floats, float]:
     count = len(states)
     jobs = np.zeros((count, _JOB_COLUMNS))
     for j in range(count):
         status, seconds, progress, sent_bytes = states[j]
+        host_use = link_use[j, -len(host_sent_bytes) :]
+        sent_bytes *= 1 - _resent_share(host_use, host_sent_bytes, host_retransmits)
         left_bytes = wire_bytes[j] * (1 - progress)
         if progress_steps[j]:  # between two rounds, the bytes tell how far it has come
             least_bytes = max(left_bytes - wire_bytes[j] * progress_steps[j], 0) / 2
@@ -88,6 +95,17 @@ def project(
 
 
 @_compiled
+def _resent_share(host_use: Floats, host_sent_bytes: Floats, host_retransmits: Floats) -> float:
+    """Of all that a job's hosts have sent. Sending a packet again is no progress."""
+    sent_bytes, resent_bytes = 1.0, 0.0
+    for host in range(len(host_use)):
+        if host_use[host] > 0:
+            sent_bytes += host_sent_bytes[host]
+            resent_bytes += host_retransmits[host] * MTU_FRAME_BYTES
+    return min(resent_bytes / sent_bytes, 1.0)
+
+
+@_compiled
 def observe(
     rows: Floats,
     elapsed_seconds: float,
@@ -101,6 +119,7 @@ def observe(
     link_use: Floats,
     driver_ports: Flags,
     in_rounds: Flags,
+    bursts: Floats,
     port_rates_bps: Floats,
     port_buffers_bytes: Floats,
     host_rates_bps: Floats,
@@ -109,14 +128,17 @@ def observe(
     """Fills `rows`. A host that sends for no active job gets zeros."""
     rows.fill(0)
     per_second = 1 / elapsed_seconds if elapsed_seconds > 0 else 0.0
-    paces = np.zeros(len(jobs))
+    ports, hosts = len(port_rates_bps), len(host_rates_bps)
+    paces = np.zeros((len(jobs), 2))  # in this step, and since the job began
     for j in range(len(jobs)):
-        paces[j] = (jobs[j, Job.SENT_SECONDS] - jobs_before[j, Job.SENT_SECONDS]) * per_second
-    _add_jobs(rows, jobs, paces, roles, in_rounds)
+        sent_seconds, age_seconds = jobs[j, Job.SENT_SECONDS], jobs[j, Job.AGE_SECONDS]
+        paces[j, 0] = (sent_seconds - jobs_before[j, Job.SENT_SECONDS]) * per_second
+        paces[j, 1] = (sent_seconds + _FRESH_SECONDS) / (age_seconds + _FRESH_SECONDS)
+    backlogs_bytes = after[ports * _PORT_ROWS + hosts * Host.BACKLOG_BYTES :]
+    _add_jobs(rows, jobs, paces, roles, in_rounds, bursts, backlogs_bytes)
     rivals = _rivals(jobs, paces, link_use, driver_ports)
     _add_paths(rows, jobs, roles, crossings, link_use, rivals, port_rates_bps, host_rates_bps)
 
-    ports, hosts = len(port_rates_bps), len(host_rates_bps)
     change = after - before
     buffers_bytes = np.full(hosts, np.inf)
     for host, j, _, first, last in roles:
@@ -143,18 +165,36 @@ def observe(
             row[Field.RECEIVE_RATE] = received_bps / rate_bps
             row[Field.BACKLOG] = after[at + hosts * Host.BACKLOG_BYTES] / buffers_bytes[host]
             row[Field.RETRANSMITS] = change[at + hosts * Host.RETRANSMITS] / packets / _HALF_LOSS
+            row[Field.JOB_BACKLOG] /= buffers_bytes[host]
+            resent_share = after[at + hosts * Host.RETRANSMITS] / (
+                after[at + hosts * Host.SENT_PACKETS] + _FRESH_PACKETS
+            )
+            row[Field.MEAN_RETRANSMITS] = resent_share / _HALF_MEAN_LOSS
             row[Field.PATH_BUFFER] = 16 * buffers_bytes[host] / (rate_bps * step_seconds)
             _scale(row)
 
 
 @_compiled
-def _add_jobs(rows: Floats, jobs: Floats, paces: Floats, roles: Integers, in_rounds: Flags) -> None:
+def _add_jobs(
+    rows: Floats,
+    jobs: Floats,
+    paces: Floats,
+    roles: Integers,
+    in_rounds: Flags,
+    bursts: Floats,
+    backlogs_bytes: Floats,
+) -> None:
     """A host in several jobs shows the one with least left."""
+    most_backlog_bytes = np.zeros(len(jobs))
+    for host, j, _, _, _ in roles:
+        most_backlog_bytes[j] = max(most_backlog_bytes[j], backlogs_bytes[host])
     for host, j, peers, _, _ in roles:
         if jobs[j, Job.ACTIVE]:
             row, left = rows[host], jobs[j, Job.LEFT_SECONDS] / _HALF_JOB_SECONDS
             if not row[Field.SENDING] or left < row[Field.JOB_LEFT]:
-                row[Field.JOB_LEFT], row[Field.JOB_PACE] = left, paces[j]
+                row[Field.JOB_LEFT], row[Field.JOB_BURST] = left, bursts[j]
+                row[Field.JOB_PACE], row[Field.MEAN_PACE] = paces[j, 0], paces[j, 1]
+                row[Field.JOB_BACKLOG] = most_backlog_bytes[j]
                 row[Field.JOB_AGE] = jobs[j, Job.AGE_SECONDS] / _HALF_JOB_SECONDS
                 row[Field.IN_ROUNDS], row[Field.MORE_PEERS] = in_rounds[j], peers - 1
             row[Field.MORE_JOBS] += row[Field.SENDING]
@@ -163,21 +203,22 @@ def _add_jobs(rows: Floats, jobs: Floats, paces: Floats, roles: Integers, in_rou
 
 @_compiled
 def _rivals(jobs: Floats, paces: Floats, link_use: Floats, driver_ports: Flags) -> Floats:
-    """Sums over the active jobs before each rank, by port: load, demand, stake and meetings.
+    """Sums over the active jobs before each rank, by port: the columns of `Rivals`.
 
     A job's stake is what a second of delay adds to log(score).
     """
     count, ports = driver_ports.shape
-    sums = np.zeros((count + 1, ports, 4))
+    sums = np.zeros((count + 1, ports, _RIVAL_COLUMNS))
     for j in range(count):
         rank = int(jobs[j, Job.RANK])
         for port in range(ports if jobs[j, Job.ACTIVE] else 0):
             use, own = link_use[j, port], sums[rank + 1, port]
-            own[0], own[1], own[2] = use * paces[j], use, use / jobs[j, Job.PROJECTED_SECONDS]
-            own[3] = driver_ports[j, port] * jobs[j, Job.MEETING]
+            own[Rivals.LOAD], own[Rivals.MEAN_LOAD] = use * paces[j, 0], use * paces[j, 1]
+            own[Rivals.DEMAND], own[Rivals.STAKE] = use, use / jobs[j, Job.PROJECTED_SECONDS]
+            own[Rivals.MEETINGS] = driver_ports[j, port] * jobs[j, Job.MEETING]
     for rank in range(count):
         for port in range(ports):
-            for column in range(4):
+            for column in range(_RIVAL_COLUMNS):
                 sums[rank + 1, port, column] += sums[rank, port, column]
     return sums
 
@@ -217,21 +258,17 @@ def _add_paths(
             use, rate_bps = link_use[j, port], port_rates_bps[port]
             _raise(row, Field.PATH_SPREAD, 1 - peak)
             if rank == best_ranks[host]:
-                _raise(row, Field.LOAD_AHEAD, peak * ahead[0])
-                _raise(row, Field.LOAD_BEHIND, peak * (total[0] - own[0]))
-                _raise(row, Field.LAG_AHEAD, 1 - ahead[0] / ahead[1] if ahead[1] else 0)
-                _raise(row, Field.DEMAND_AHEAD, peak * ahead[1])
-                _raise(row, Field.STAKE_AHEAD, peak * ahead[2] * seconds)
-                _raise(row, Field.STAKE_BEHIND, peak * (total[2] - own[2]) * seconds)
-                _raise(row, Field.CONTESTED_USE, use * min(total[1] - use, 1))
-            _raise(row, Field.RENDEZVOUS, total[3] - own[3] + ahead[3])
+                _add_rivals(row, ahead, own, total, peak, seconds)
+                _raise(row, Field.CONTESTED_USE, use * min(total[Rivals.DEMAND] - use, 1))
+            meetings = total[Rivals.MEETINGS] - own[Rivals.MEETINGS] + ahead[Rivals.MEETINGS]
+            _raise(row, Field.RENDEZVOUS, meetings)
             even = min(even, rate_bps / offered_bps[everyone, port, 0])
             even_peak = min(even_peak, rate_bps / offered_bps[everyone, port, 1])
             job_share = rate_bps / offered_bps[j, port, 0]
             alone = min(alone, job_share)
             alone_peak = min(alone_peak, rate_bps / offered_bps[j, port, 1])
-            spare = min(spare, max(1 - ahead[0], _LEAST_SPARE) * job_share)
-            priority = min(priority, max(1 - ahead[1], _LEAST_SPARE) * job_share)
+            spare = min(spare, max(1 - ahead[Rivals.LOAD], _LEAST_SPARE) * job_share)
+            priority = min(priority, max(1 - ahead[Rivals.DEMAND], _LEAST_SPARE) * job_share)
         row[Field.EVEN_SHARE] += even
         row[Field.PEAK_SHARE] += even_peak
         row[Field.JOB_SHARE] += alone
@@ -239,6 +276,24 @@ def _add_paths(
         row[Field.SPARE_SHARE] += spare
         row[Field.PRIORITY_SHARE] += priority
         row[Field.TIGHTEST_SHARE] = min(row[Field.TIGHTEST_SHARE], even)
+        row[Field.NEEDED_SHARE] += link_use[j, len(port_rates_bps) + host]
+
+
+@_compiled
+def _add_rivals(
+    row: Floats, ahead: Floats, own: Floats, total: Floats, peak: float, seconds: float
+) -> None:
+    """From one port's sums over the jobs ahead, over those and its own, and over all."""
+    _raise(row, Field.LOAD_BEHIND, peak * (total[Rivals.LOAD] - own[Rivals.LOAD]))
+    _raise(row, Field.STAKE_BEHIND, peak * (total[Rivals.STAKE] - own[Rivals.STAKE]) * seconds)
+    demand = ahead[Rivals.DEMAND]
+    if demand > 0:
+        _raise(row, Field.DEMAND_AHEAD, peak * demand)
+        _raise(row, Field.STAKE_AHEAD, peak * ahead[Rivals.STAKE] * seconds)
+        _raise(row, Field.LOAD_AHEAD, peak * ahead[Rivals.LOAD])
+        _raise(row, Field.MEAN_LOAD_AHEAD, peak * ahead[Rivals.MEAN_LOAD])
+        _raise(row, Field.LAG_AHEAD, 1 - ahead[Rivals.LOAD] / demand)
+        _raise(row, Field.MEAN_LAG_AHEAD, 1 - ahead[Rivals.MEAN_LOAD] / demand)
 
 
 @_compiled

@@ -1,8 +1,10 @@
 """What every job has: a name, a start, the hosts it uses and who sends to whom."""
 
+import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -18,6 +20,8 @@ class Job(Section):
     kind: str
     name: Name = ""  # the scenario fills in a missing one
     start_seconds: Delay = Field(0.0, alias="start")
+
+    keeps_connections: ClassVar[bool] = False  # from its start to its end, in its own processes
 
     @abstractmethod
     def check(self, topology: Topology) -> None:
@@ -35,6 +39,10 @@ class Job(Section):
     @abstractmethod
     def expected_bytes(self, topology: Topology) -> float:
         """About how much data all its hosts send, from start to end. Zero if unknown."""
+
+    def burst_bytes(self) -> float:
+        """About the most that a host sends before it waits for others."""
+        return math.inf
 
     @property
     def scored(self) -> bool:

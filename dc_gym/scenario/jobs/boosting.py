@@ -137,6 +137,7 @@ class Boosting(Job):
     python: Annotated[Path, AfterValidator(_interpreter)] | None = None
     profile: Profile | None = None
 
+    keeps_connections: ClassVar[bool] = True
     # Parameters that dc_gym sets itself, by the key of the job that they come from.
     _managed_params: ClassVar[dict[str, str]] = {"rounds": _ROUNDS_PARAMS}
     _param_aliases: ClassVar[dict[str, str]] = {"nthread": "n_jobs", "seed": "random_state"}
@@ -286,12 +287,17 @@ class LightGBM(Boosting):
         total = sum(blocks.values())
         return {pair: count / total for pair, count in blocks.items()}
 
+    def burst_bytes(self) -> float:
+        return _HISTOGRAM_BIN_BYTES * self._bins_per_split() / 2  # the first of the halvings
+
     def _bins_per_tree(self) -> float:
+        return (self.whole_param("num_leaves", 31) - 1) * self._bins_per_split()
+
+    def _bins_per_split(self) -> float:
         features = self.data.feature_count()
         if self.tree_learner == "voting":  # the elected features of both children
             features = 2 * min(features, self.whole_param("top_k", 20))
-        splits = self.whole_param("num_leaves", 31) - 1
-        return splits * features * self.whole_param("max_bin", 255)
+        return features * self.whole_param("max_bin", 255)
 
 
 class XGBoost(Boosting):
@@ -307,8 +313,14 @@ class XGBoost(Boosting):
         sketch_bytes = SKETCH_ENTRY_BYTES * entries * self.data.feature_count()
         return super().expected_bytes(topology) + sketch_bytes * (2 * len(self.hosts) - 1)
 
+    def burst_bytes(self) -> float:
+        # The deepest level has half of a tree's histograms, and each rank passes on its part.
+        return _HISTOGRAM_BIN_BYTES * self._built_bins() / 2 / len(self.hosts)
+
     def _bins_per_tree(self) -> float:
-        # One of each two siblings is built, and it takes 2n − 1 steps round a ring of n.
-        histograms = 1 << min(self.whole_param("max_depth", 6), 20) - 1
-        laps = (2 * len(self.hosts) - 1) / (len(self.hosts) - 1)
-        return laps * histograms * self.data.feature_count() * self.whole_param("max_bin", 256)
+        # It takes 2n − 1 steps round a ring of n.
+        return (2 * len(self.hosts) - 1) / (len(self.hosts) - 1) * self._built_bins()
+
+    def _built_bins(self) -> float:
+        histograms = 1 << min(self.whole_param("max_depth", 6), 20) - 1  # one of two siblings
+        return histograms * self.data.feature_count() * self.whole_param("max_bin", 256)

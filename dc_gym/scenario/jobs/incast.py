@@ -1,7 +1,7 @@
 """`kind: incast`: a receiver asks all its senders at once, and again when all have answered."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +26,8 @@ class Incast(Job):
     rounds: Count = Field(10, le=1_000_000)
     connections: Count = Field(1, le=64)  # to each sender
     profile: IncastProfile | None = None
+
+    keeps_connections: ClassVar[bool] = True
 
     def answer_bytes(self) -> list[int]:
         """What each connection carries for one query, sender by sender."""
@@ -55,3 +57,6 @@ class Incast(Job):
 
     def expected_bytes(self, topology: Topology) -> float:
         return self.size_bytes * self.rounds
+
+    def burst_bytes(self) -> float:
+        return self.size_bytes / len(self.senders)

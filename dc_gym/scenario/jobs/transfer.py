@@ -1,7 +1,7 @@
 """`kind: transfer`: one TCP flow of a given size."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ class Transfer(Job):
     src: Name
     dst: Name
     size_bytes: Size = Field(alias="size")
+
+    keeps_connections: ClassVar[bool] = True
 
     def check(self, topology: Topology) -> None:
         check_hosts(topology, src=self.src, dst=self.dst)
