@@ -8,6 +8,7 @@ from functools import cache
 from statistics import geometric_mean
 
 import dc_gym
+from dc_gym.results.episode import steps_of
 
 TASKS = [
     f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")
@@ -34,17 +35,11 @@ CHOICES = {
 
 @cache
 def score(task, agent_name, settings, seeds):
-    scores = []
     with dc_gym.DataCenterEnv(task, "sim", observation="hosts") as env:
         agent = dc_gym.load_agent(agent_name, env)
         vars(agent).update(settings)
-        for seed in seeds:
-            agent.reset(seed)
-            observation, info = env.reset(seed=seed)
-            while "score_seconds" not in info:
-                observation, *_, info = env.step(agent.act(observation, info))
-            scores.append(info["score_seconds"])
-    return geometric_mean(scores)
+        ends = [list(steps_of(env, agent, seed))[-1] for seed in seeds]
+    return geometric_mean(info["score_seconds"] for _, info in ends)
 
 
 def speed_up(agent_name, settings, seeds=SEEDS):

@@ -16,6 +16,15 @@ class EmulatorError(MachineError):
     """The emulator died or missed a deadline. The next `reset()` starts a new one."""
 
 
+def newer_format(version: int) -> str:
+    return f"{version} is newer than this dc_gym reads; upgrade it"
+
+
+def refuse_newer_format(source: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(f"{source}: format: {newer_format(version)}")
+
+
 def suggest(wrong: object, valid: Iterable[str]) -> str:
     """The second half of an "unknown name" message: the nearest valid name, or the choices."""
     by_lowercase = {name.lower(): name for name in valid}

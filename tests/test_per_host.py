@@ -50,6 +50,14 @@ def test_fields_tell_who_is_ahead():
     assert hosts["job_left"][1] == pytest.approx(2 * hosts["job_left"][0])
 
 
+def test_fields_tell_how_large_a_queue_a_jobs_burst_would_build():
+    queries = {"kind": "incast", "receiver": "h0", "senders": ["h1", "h2", "h3"], "size": "96kB"}
+    counters = make(star(queries, buffer="32kB"), backend="sim").reset(seed=0)[1]["counters"]
+    hosts = dc_gym.host_fields(counters, counters)
+    assert hosts["job_burst"] == pytest.approx([0, 2, 2, 2])  # a third leaves as they arrive
+    assert hosts["needed_share"] == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3])
+
+
 @settings(max_examples=25)
 @given(st.integers(0, 2**31))
 def test_rows_stay_in_their_space_on_any_scenario(seed):
@@ -58,7 +66,7 @@ def test_rows_stay_in_their_space_on_any_scenario(seed):
     env.reset(seed=seed)
     for _ in range(15):
         rows, reward, terminated, _, _ = env.step(env.action_space.sample())
-        assert rows in env.observation_space and rows.shape[1] == 33 and math.isfinite(reward)
+        assert rows in env.observation_space and rows.shape[1] == 40 and math.isfinite(reward)
         if terminated:
             break
 

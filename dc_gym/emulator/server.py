@@ -86,7 +86,9 @@ class Server:
 
     def advance(
         self, caps_bps: bytes, seconds: float
-    ) -> tuple[float, tuple[JobState, ...], bytes, bytes, int, float, float, list[tuple[Pair, Route]]]:
+    ) -> tuple[
+        float, tuple[JobState, ...], bytes, bytes, int, float, float, list[tuple[Pair, Route]]
+    ]:
         """Arrays travel as raw doubles, which is several times faster than pickling them."""
         episode = self._episode
         assert episode is not None

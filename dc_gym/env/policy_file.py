@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from dc_gym.env.policy import ACTIVATIONS, Layer, Policy, View
-from dc_gym.errors import InputError, one_line
+from dc_gym.errors import InputError, one_line, refuse_newer_format
 
 FORMAT = 1
 FILE_NAME = "policy.npz"  # inside a training folder or a checkpoint
@@ -49,8 +49,7 @@ def load_policy(path: Path) -> Policy:
                 raise ValueError(f"{damaged} fails its checksum")
         with np.load(path, allow_pickle=False) as arrays:
             header = json.loads(arrays["header"].tobytes())
-            if header["format"] > FORMAT:
-                raise InputError(f"{path}: format: {header['format']} is too new; upgrade dc_gym")
+            refuse_newer_format(path, header["format"], FORMAT)
             return _checked(header, arrays)
     except InputError:
         raise

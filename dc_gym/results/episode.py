@@ -1,6 +1,6 @@
 """One episode of an agent in an env, recorded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -34,16 +34,28 @@ class Episode:
         return pq.ParquetFile(pa.BufferReader(self.steps_parquet)).read()
 
 
-def play(
-    env: DataCenterEnv, agent: Agent, seed: int, on_step: Callable[[Counters], None] | None = None
-) -> Episode:
+def steps_of(env: DataCenterEnv, agent: Agent, seed: int) -> Iterator[tuple[float, dict[str, Any]]]:
+    """Resets both at once. Then gives each step's reward and info, until the episode ends."""
     agent.reset(seed)
-    observation, info = env.reset(seed=seed)
-    log = StepLog(env.scenario, env.backend)
+    return _steps(env, agent, *env.reset(seed=seed))
+
+
+def _steps(
+    env: DataCenterEnv, agent: Agent, observation: Any, info: dict[str, Any]
+) -> Iterator[tuple[float, dict[str, Any]]]:
     ended = False
     while not ended:
         observation, reward, terminated, truncated, info = env.step(agent.act(observation, info))
         ended = terminated or truncated
+        yield reward, info
+
+
+def play(
+    env: DataCenterEnv, agent: Agent, seed: int, on_step: Callable[[Counters], None] | None = None
+) -> Episode:
+    steps = steps_of(env, agent, seed)
+    log = StepLog(env.scenario, env.backend)
+    for reward, info in steps:
         log.add(info["counters"], reward)
         if on_step is not None:
             on_step(info["counters"])

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import yaml
 
-from dc_gym.errors import InputError
+from dc_gym.errors import InputError, refuse_newer_format
 from dc_gym.scenario.loading import ScenarioTemplate
 
 if TYPE_CHECKING:  # `import dc_gym` should not load Arrow
@@ -55,8 +55,7 @@ def read_record(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read ({error}); run it again") from None
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise InputError(f"{path}: format: is missing; give a folder made by dc-gym run or bench")
-    if record["format"] > FORMAT:
-        raise InputError(f"{path}: format: {record['format']} is too new; upgrade dc_gym")
+    refuse_newer_format(path, record["format"], FORMAT)
     return record
 
 

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from dc_gym.errors import suggest
+from dc_gym.errors import newer_format, suggest
 from dc_gym.scenario.files import expand_home
 
 Location = tuple[str | int, ...]
@@ -42,6 +42,19 @@ class Section(BaseModel):
             for key in raw:
                 if key not in keys:
                     raise FieldError(f"unknown key; {suggest(key, keys)}", str(key))
+        return raw
+
+
+class Document(Section):
+    """A whole file. The default of its `format` field is the newest version that can be read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer_format(cls, raw: Any) -> Any:
+        """Before its unknown keys, which a newer format explains."""
+        version = raw.get("format")
+        if isinstance(version, int) and version > cls.model_fields["format"].default:
+            raise FieldError(newer_format(version), "format")
         return raw
 
 

@@ -12,7 +12,7 @@ from dc_gym.scenario.fabrics import AnyFabric
 from dc_gym.scenario.faults import AnyFault, OnLink, Timed
 from dc_gym.scenario.jobs import AnyJob
 from dc_gym.scenario.jobs.base import Job
-from dc_gym.scenario.model import Count, FieldError, Section, refuse_repeats
+from dc_gym.scenario.model import Count, Document, FieldError, refuse_repeats
 from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.topology import Topology
 from dc_gym.scenario.traffic import Traffic
@@ -23,7 +23,7 @@ MAX_JOBS = 256
 MAX_FAULTS = 256
 
 
-class Scenario(Section):
+class Scenario(Document):
     """A frozen, validated scenario in which every range has been drawn."""
 
     format: Count = FORMAT
@@ -88,13 +88,6 @@ class Scenario(Section):
     def to_dict(self) -> dict[str, Any]:
         """The scenario with its defaults filled in, as a scenario file would hold it."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_newer_format(cls, raw: Any) -> Any:
-        if isinstance(version := raw.get("format"), int) and version > FORMAT:
-            raise FieldError(f"{version} is newer than this dc_gym reads; upgrade it", "format")
-        return raw
 
     @field_validator("jobs")
     @classmethod

@@ -3,9 +3,9 @@
 from statistics import fmean, geometric_mean
 from typing import Any
 
-import numpy as np
-
+from dc_gym.env.plugins import load_agent
 from dc_gym.env.policy import Policy, PolicyAgent
+from dc_gym.results.episode import steps_of
 from dc_gym.training.episodes import make_env
 from dc_gym.training.recipe import Recipe
 
@@ -34,11 +34,6 @@ class Evaluator:
 
     def _play(self, name: str, seed: int, policy: Policy | None) -> tuple[float | None, float]:
         with make_env(self._recipe, name, seed) as env:
-            agent = policy and PolicyAgent(policy, env)
-            uncapped, total = np.ones(len(env.scenario.topology.hosts)), 0.0
-            observation, info = env.reset(seed=seed)
-            while "score_seconds" not in info:
-                caps = agent.act(observation, info) if agent else uncapped
-                observation, reward, _, _, info = env.step(caps)
-                total += reward
-        return info["score_seconds"], total
+            agent = PolicyAgent(policy, env) if policy else load_agent("tcp", env)
+            rewards, infos = zip(*steps_of(env, agent, seed), strict=True)
+        return infos[-1]["score_seconds"], sum(rewards)

@@ -13,7 +13,7 @@ import yaml
 
 from dc_gym.env.policy import Policy
 from dc_gym.env.policy_file import FILE_NAME, save_policy
-from dc_gym.errors import InputError
+from dc_gym.errors import InputError, refuse_newer_format
 from dc_gym.scenario.files import read_yaml
 from dc_gym.training.recipe import Recipe
 
@@ -110,11 +110,10 @@ def _verify(checkpoint: Path) -> None:
     fix = "remove this checkpoint to resume from the one before it"
     try:
         manifest = json.loads((checkpoint / "checkpoint.json").read_bytes())
-        is_newer, expected = manifest["format"] > FORMAT, dict(manifest["sha256"])
+        version, expected = int(manifest["format"]), dict(manifest["sha256"])
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{checkpoint}: checkpoint.json is damaged or missing; {fix}") from None
-    if is_newer:
-        raise InputError(f"{checkpoint}: format: {manifest['format']} is too new; upgrade dc_gym")
+    refuse_newer_format(checkpoint, version, FORMAT)
     found = _digests(checkpoint)
     for name in expected:
         if found.get(name) != expected[name]:

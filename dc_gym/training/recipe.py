@@ -17,7 +17,7 @@ from dc_gym.env.policy import View
 from dc_gym.errors import InputError, one_line
 from dc_gym.scenario.files import bundled, expand_home, locate, read_yaml
 from dc_gym.scenario.loading import override
-from dc_gym.scenario.model import Count, FieldError, Section, describe, scenario_folder
+from dc_gym.scenario.model import Count, Document, FieldError, Section, describe, scenario_folder
 
 FORMAT = 1
 RANDOM = "random"  # stands for a newly made-up scenario in every episode
@@ -78,7 +78,7 @@ class Imitation(Section):
     episodes: Count = 200
 
 
-class Recipe(Section):
+class Recipe(Document):
     format: Count = FORMAT
     description: str | None = None
     algorithm: CodeName = "PPO"
@@ -130,8 +130,6 @@ def load_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
     document = read_yaml(path)
     for key, value in overrides.items():
         override(document, key, value, name)
-    if isinstance(version := document.get("format"), int) and version > FORMAT:
-        raise InputError(f"{name}: format: {version} is newer than this dc_gym reads; upgrade it")
     try:
         return Recipe.model_validate(document, context={"folder": path.parent})
     except ValidationError as error:

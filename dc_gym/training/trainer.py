@@ -64,7 +64,6 @@ def train(
         _built(config, recipe, ray_address, folder.checkpoint) as algorithm,
         SummaryWriter(str(folder.path / "tensorboard"), purge_step=row["steps"] + 1) as board,
     ):
-        _policy(algorithm, recipe, row)  # one that cannot be exported is refused now
         if recipe.head_start and not folder.history:
             give_head_start(algorithm, recipe)
         ending = False
@@ -140,7 +139,6 @@ def _iterate(algorithm: Any, last: Row) -> Row:
         "empty_batches": empty_batches,
         **dict(_numbers({"return": sampled.get("episode_return_mean")})),
         "learner": dict(_numbers(learned)),
-        "timers": dict(_numbers(result["timers"])),
     }
 
 

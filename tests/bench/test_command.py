@@ -11,6 +11,7 @@ import yaml
 
 import dc_gym
 from tests.bench.suites import bench, bench_command, own_lock, read_csv, write_suite
+from tests.processes import survivors
 
 
 def wait_until(condition):
@@ -26,13 +27,6 @@ def saved_seeds(run_folder):
     return {episode["seed"] for episode in json.loads(summary.read_text())["episodes"]}
 
 
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_a_killed_benchmark_resumes_to_the_same_tables(tmp_path):
     write_suite(tmp_path, agents=[{"agent": "mine.py:wait", "name": "mine"}], episodes=4)
     run, started = tmp_path / "out/runs/sim/small/mine", tmp_path / "started.txt"
@@ -44,7 +38,7 @@ def test_a_killed_benchmark_resumes_to_the_same_tables(tmp_path):
             workers = psutil.Process(first.pid).children(recursive=True)
         finally:
             first.kill()
-    wait_until(lambda: all(map(is_gone, workers)))
+    assert not survivors(workers, seconds=150)
     saved = saved_seeds(run)
     assert set(dc_gym.load_runs(tmp_path / "out").query("agent == 'mine'")["seed"]) == saved
     # What a kill leaves between an episode's folder and the summary.

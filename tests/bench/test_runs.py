@@ -53,9 +53,9 @@ def rewrite(folder, **keys):
         (lambda folder: (folder / "summary.json").unlink(), "no episode finished"),
         (lambda folder: (folder / "summary.json").write_text('{"format": 1, "ep'), "be read"),
         (lambda folder: (folder / "episodes/0001/steps.parquet").unlink(), "half-written"),
-        (lambda folder: rewrite(folder, format=2), "2 is too new; upgrade"),
+        (lambda folder: rewrite(folder, format=2), "2 is newer"),
         (lambda folder: rewrite(folder, episodes=[{"seed": 0}]), "is damaged"),
-        (lambda folder: (folder / "benchmark.json").write_text('{"format": 2}'), "too new"),
+        (lambda folder: (folder / "benchmark.json").write_text('{"format": 2}'), "2 is newer"),
     ],
 )
 def test_a_bad_folder_is_refused(tmp_path, damage, message):

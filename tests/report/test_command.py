@@ -46,7 +46,7 @@ def swap_in_another_networks_steps(run):
     ("damage", "message"),
     [
         (lambda run: (run / "summary.json").unlink(), "summary.json: is missing"),
-        (lambda run: edit_summary(run, lambda s: s.update(format=2)), "2 is too new"),
+        (lambda run: edit_summary(run, lambda s: s.update(format=2)), "2 is newer"),
         (lambda run: (run / STEPS).write_bytes(b"PAR1"), "steps.parquet: cannot be read"),
         (swap_in_another_networks_steps, "its ports are not those of the scenario"),
         (lambda run: (run / "episodes/0000/scenario.yaml").unlink(), "scenario.yaml: "),

@@ -93,6 +93,26 @@ def test_a_probe_repairs_a_lost_tail_long_before_a_timeout():
     assert end.jobs[0].seconds < 0.1
 
 
+def test_a_repair_that_arrives_shows_that_the_tail_before_it_was_lost():
+    core = {"kind": "link_down", "link": ["s0", "s1"]}
+    faults = [core | {"at": "720ms", "for": "10ms"}, core | {"at": "790ms", "for": "50ms"}]
+    scenario = network(
+        transfer(f"{10 * MSS_BYTES}B", "h0", "h3"),
+        rate="1Mbit",
+        topology={"kind": "dumbbell", "delay": "100ms"},
+        faults=faults,
+        rto_min="5s",
+    )
+    [end] = watch(scenario, 10, 10)
+    assert end.port_drops.sum() >= 2 and end.jobs[0].seconds < 3
+
+
+def test_an_incasts_profile_sets_how_soon_its_senders_answer():
+    queries = {"kind": "incast", "receiver": "h0", "senders": ["h1"], "size": "1kB", "rounds": 400}
+    [end] = watch(network(queries | {"profile": {"answer": "10ms"}}), 10, 10)
+    assert end.jobs[0].seconds == pytest.approx(4, rel=0.15)
+
+
 @pytest.mark.parametrize("congestion_control", ["reno", "cubic"])
 def test_losses_are_repaired_without_idling_or_needless_copies(congestion_control):
     jobs = [transfer("100MB", src, "h0") for src in ("h1", "h2", "h3")]

@@ -76,7 +76,7 @@ def test_the_exported_policy_gives_rllibs_actions(ray, name, overrides, tmp_path
         for _ in range(2):
             algorithm.train()
         save_policy(export(module, recipe, {}), path := tmp_path / "policy.npz")
-    assert not np.allclose(load_policy(path).layers[0].weights, untrained.layers[0].weights)
+    assert not np.allclose(load_policy(path).layers[1].weights, untrained.layers[1].weights)
 
     episodes = Episodes(recipe)
     observation, ended = episodes.reset(seed=0), False
@@ -103,13 +103,24 @@ def test_imitation_reaches_the_learner(ray, tmp_path):
     assert caps[:2] == pytest.approx([0.2, 0.2], rel=0.3)  # untrained, it gives 0.5
 
 
+def test_whitening_evens_out_the_fields_that_vary(ray, tmp_path):
+    torch.manual_seed(0)
+    rows = torch.randn(5000, 1) + 0.3 * torch.randn(5000, 40)
+    rows[:, 0] = 1
+    with built("ppo_scratch", tmp_path, {}) as (algorithm, _):
+        algorithm.get_module().whiten(rows)
+        covariance = algorithm.get_module().inputs(rows).T.cov()
+    assert covariance[0].abs().max() < 1e-3
+    assert torch.allclose(covariance[1:, 1:] / covariance[1, 1], torch.eye(39), atol=0.02)
+
+
 def test_start_from_copies_a_policy_that_has_the_same_network(ray, tmp_path):
     with built("ppo_scratch", tmp_path, {"start_from": "ppo"}) as (algorithm, recipe):
         give_head_start(algorithm, recipe)
         copy = export(algorithm.get_module(), recipe, {})
         with pytest.raises(dc_gym.InputError, match="start_from: ppo has another network"):
             give_head_start(algorithm, recipe.model_copy(update={"observation": "hosts"}))
-    rows = np.random.default_rng(0).random((8, 33))
+    rows = np.random.default_rng(0).random((8, 40))
     assert copy.outputs(rows) == pytest.approx(load_policy(locate("agent", "ppo")).outputs(rows))
 
 

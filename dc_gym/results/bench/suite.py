@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, JsonValue, ValidationError, model_validator
 
 from dc_gym.errors import InputError, one_line
-from dc_gym.scenario.model import Count, FieldError, Name, Section, describe
+from dc_gym.scenario.model import Count, Document, FieldError, Name, Section, describe
 
 FORMAT = 1
 MAX_TASKS = 100
@@ -55,7 +55,7 @@ class AgentEntry(Section):
         return self
 
 
-class Suite(Section):
+class Suite(Document):
     format: Count = FORMAT
     description: str | None = None
     tasks: tuple[TaskEntry, ...] = Field(min_length=1, max_length=MAX_TASKS)
@@ -65,13 +65,6 @@ class Suite(Section):
     seed: int = Field(1000, strict=True, ge=0, lt=2**31)
     reward: Text = "default"
     observation: Text = "default"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_newer_format(cls, raw: Any) -> Any:
-        if isinstance(version := raw.get("format"), int) and version > FORMAT:
-            raise FieldError(f"{version} is newer than this dc_gym reads; upgrade it", "format")
-        return raw
 
     @model_validator(mode="after")
     def _refuse_huge_sweeps(self) -> Self:
