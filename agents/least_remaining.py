@@ -19,8 +19,8 @@ class LeastRemaining:
     benchmarks/tune_baselines.py finds nothing that beats these defaults on held-out seeds.
     """
 
-    booking: float = 1.1  # of a job's busiest port; its hosts seldom all send at once
-    incast_booking: float = 0.85  # but these do
+    booking: float = 1.2  # of a job's busiest port; its hosts seldom all send at once
+    incast_booking: float = 0.9  # but these do
     # How much of what the jobs ahead could use, but did not in the last step, goes to those behind.
     # Lend it all, and a job that is slowed by the borrowers seems to need ever less.
     lending: float = 0.0
@@ -37,7 +37,7 @@ class LeastRemaining:
         is_incast = hosts["job_share"] < INCAST_BELOW_SHARE
         shares = (1 - self.lending) * hosts["priority_share"] + self.lending * hosts["spare_share"]
         shares *= np.where(is_incast, self.incast_booking, self.booking)
-        shares *= np.exp(-self.caution * hosts["demand_ahead"])
+        shares *= np.exp(-self.caution * hosts["booked_ahead"])
         caps = np.where(hosts["sending"], shares + ACK_SHARE * hosts["receive_rate"], 1)
         return caps.clip(0, 1).astype(np.float32)
 

@@ -13,7 +13,7 @@ from dc_gym.results.episode import steps_of
 TASKS = [
     f"tasks/{name}-v1" for name in ("allreduce", "transfers", "three_jobs", "incast", "fat_tree")
 ]
-SEEDS = range(100, 106)
+SEEDS = range(100, 110)
 HELD_OUT_SEEDS = range(300, 324)
 PASSES = 2
 CHOICES = {
@@ -25,9 +25,9 @@ CHOICES = {
         "queue_threshold": [0.3, 0.6, 0.8, 1.0],
     },
     "least_remaining": {
-        "caution": [0.0, 1.0, 2.0, 4.0, 8.0, 16.0],
+        "caution": [0.0, 1.0, 3.0, 8.0],
         "lending": [0.0, 0.1, 0.25, 0.5, 1.0],
-        "booking": [0.9, 1.0, 1.1, 1.2, 1.5],
+        "booking": [1.0, 1.1, 1.2, 1.3, 1.5],
         "incast_booking": [0.7, 0.8, 0.85, 0.9, 0.95, 1.1],
     },
 }

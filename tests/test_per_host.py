@@ -66,7 +66,7 @@ def test_rows_stay_in_their_space_on_any_scenario(seed):
     env.reset(seed=seed)
     for _ in range(15):
         rows, reward, terminated, _, _ = env.step(env.action_space.sample())
-        assert rows in env.observation_space and rows.shape[1] == 40 and math.isfinite(reward)
+        assert rows in env.observation_space and rows.shape[1] == 42 and math.isfinite(reward)
         if terminated:
             break
 

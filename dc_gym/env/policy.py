@@ -23,7 +23,6 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "silu": lambda x: x * (1 + np.tanh(x / 2)) / 2,
     "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
 }
-_EVEN_SHARE_REACH = 32.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +54,20 @@ def central_caps(outputs: NDArray[np.floating]) -> Floats:
 
 
 def per_host_caps(outputs: NDArray[np.floating], telemetry: NDArray[np.floating]) -> Floats:
-    """0 is the host's even share, and ±1 is 32 times more or less. Idle hosts are not capped.
+    """−1 stops a host, 0 gives it its even share, and 1 lifts its cap. Idle hosts have none.
 
-    Relative to that share, one output suits 4 senders as well as 400.
+    Relative to that share, one output suits 4 senders as well as 400. Near −1 the cap is linear
+    in the output, so that a little noise shows what a waiting job would gain by going on.
     """
     even_shares = share_of(np.asarray(telemetry[:, Field.EVEN_SHARE], dtype=float))
-    caps = np.minimum(even_shares * _EVEN_SHARE_REACH**outputs, 1)
+    caps = np.minimum(even_shares * (1 + outputs) / np.maximum(1 - outputs, 1e-9), 1)
     return np.where(telemetry[:, Field.SENDING], caps, 1.0)
 
 
 def per_host_outputs(caps: ArrayLike, telemetry: NDArray[np.floating]) -> Floats:
-    """The outputs that come nearest to these caps."""
+    """The outputs that give these caps."""
     even_shares = share_of(np.asarray(telemetry[:, Field.EVEN_SHARE], dtype=float))
-    ratios = np.maximum(np.minimum(caps, 1) / even_shares, 1 / _EVEN_SHARE_REACH)
-    outputs: Floats = np.minimum(np.log(ratios) / np.log(_EVEN_SHARE_REACH), 1)
+    outputs: Floats = np.subtract(caps, even_shares) / np.add(caps, even_shares)
     return outputs
 
 

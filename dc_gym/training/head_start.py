@@ -18,6 +18,7 @@ from dc_gym.training.shared_module import SharedModule
 
 _ROUNDS = 4  # the teacher acts in the first; later ones label the actor's own mistakes
 _NOISE = 0.04
+_UNCAPPED = 1.2  # of the link rate, so that a small error does not cap the host
 _UPDATES_PER_EPISODE, _BATCH_ROWS, _LEARNING_RATE = 30, 512, 2e-3
 
 
@@ -75,7 +76,8 @@ def _lesson(
     teacher.reset(seed)
     labelled, ended = [], False
     while not ended:
-        outputs = per_host_outputs(teacher.act(rows, episodes.info), episodes.telemetry)
+        caps = np.asarray(teacher.act(rows, episodes.info)).clip(0, 1)
+        outputs = per_host_outputs(np.where(caps < 1, caps, _UNCAPPED), episodes.telemetry)
         labelled.append(np.column_stack((rows, outputs))[episodes.groups > 0])
         if actor is not None:
             with torch.no_grad():

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from dc_gym.scenario.model import Count, Section
 from dc_gym.training.exploration import GroupGaussian
 
-_LEAST_SPREAD = 0.015
+_LEAST_SPREAD = 0.01
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
 _LEAST_DEVIATION = 0.05  # so that whitening does not magnify what hardly varies
 _WHITE_DEVIATION = 0.7
@@ -24,7 +24,7 @@ class SharedSettings(Section):
     """The recipe's `model_config`."""
 
     fcnet_hiddens: tuple[Count, ...] = Field((64, 64), min_length=1)
-    exploration: float = Field(0.15, gt=_LEAST_SPREAD, le=1)  # 0.2 is a factor of 2 in the cap
+    exploration: float = Field(0.15, gt=_LEAST_SPREAD, le=1)  # 0.1 is about 20% of the cap
 
     @classmethod
     def of(cls, model_config: Any) -> Self:

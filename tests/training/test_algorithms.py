@@ -105,13 +105,13 @@ def test_imitation_reaches_the_learner(ray, tmp_path):
 
 def test_whitening_evens_out_the_fields_that_vary(ray, tmp_path):
     torch.manual_seed(0)
-    rows = torch.randn(5000, 1) + 0.3 * torch.randn(5000, 40)
+    rows = torch.randn(5000, 1) + 0.3 * torch.randn(5000, 42)
     rows[:, 0] = 1
     with built("ppo_scratch", tmp_path, {}) as (algorithm, _):
         algorithm.get_module().whiten(rows)
         covariance = algorithm.get_module().inputs(rows).T.cov()
     assert covariance[0].abs().max() < 1e-3
-    assert torch.allclose(covariance[1:, 1:] / covariance[1, 1], torch.eye(39), atol=0.02)
+    assert torch.allclose(covariance[1:, 1:] / covariance[1, 1], torch.eye(41), atol=0.02)
 
 
 def test_start_from_copies_a_policy_that_has_the_same_network(ray, tmp_path):
@@ -120,7 +120,7 @@ def test_start_from_copies_a_policy_that_has_the_same_network(ray, tmp_path):
         copy = export(algorithm.get_module(), recipe, {})
         with pytest.raises(dc_gym.InputError, match="start_from: ppo has another network"):
             give_head_start(algorithm, recipe.model_copy(update={"observation": "hosts"}))
-    rows = np.random.default_rng(0).random((8, 40))
+    rows = np.random.default_rng(0).random((8, 42))
     assert copy.outputs(rows) == pytest.approx(load_policy(locate("agent", "ppo")).outputs(rows))
 
 

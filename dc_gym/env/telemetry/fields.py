@@ -28,31 +28,33 @@ class Field(IntEnum):
     MEAN_PACE = 14
     MEAN_LOAD_AHEAD = 15
     MEAN_LAG_AHEAD = 16
+    PLANNED_PACE = 17
+    BOOKED_AHEAD = 18
     # As x / (1 + x).
-    BACKLOG = 17
-    RETRANSMITS = 18
-    PATH_DROPS = 19
-    PATH_BUFFER = 20
-    JOB_AGE = 21
-    JOB_LEFT = 22
-    MORE_JOBS = 23
-    MORE_PEERS = 24
-    DEMAND_AHEAD = 25
-    STAKE_AHEAD = 26
-    STAKE_BEHIND = 27
-    JOB_BURST = 28
-    JOB_BACKLOG = 29
-    MEAN_RETRANSMITS = 30
+    BACKLOG = 19
+    RETRANSMITS = 20
+    PATH_DROPS = 21
+    PATH_BUFFER = 22
+    JOB_AGE = 23
+    JOB_LEFT = 24
+    MORE_JOBS = 25
+    MORE_PEERS = 26
+    DEMAND_AHEAD = 27
+    STAKE_AHEAD = 28
+    STAKE_BEHIND = 29
+    JOB_BURST = 30
+    JOB_BACKLOG = 31
+    MEAN_RETRANSMITS = 32
     # Shares of the link rate, on the log scale.
-    CAP = 31
-    EVEN_SHARE = 32
-    PEAK_SHARE = 33
-    JOB_SHARE = 34
-    JOB_PEAK_SHARE = 35
-    SPARE_SHARE = 36
-    PRIORITY_SHARE = 37
-    TIGHTEST_SHARE = 38
-    NEEDED_SHARE = 39
+    CAP = 33
+    EVEN_SHARE = 34
+    PEAK_SHARE = 35
+    JOB_SHARE = 36
+    JOB_PEAK_SHARE = 37
+    SPARE_SHARE = 38
+    PRIORITY_SHARE = 39
+    TIGHTEST_SHARE = 40
+    NEEDED_SHARE = 41
 
 
 FIELDS = tuple(field.name.lower() for field in Field)
@@ -78,6 +80,7 @@ class Rivals(IntEnum):
     DEMAND = 2
     STAKE = 3
     MEETINGS = 4
+    BOOKED = 5
 
 
 class Port(IntEnum):

@@ -129,11 +129,12 @@ def observe(
     rows.fill(0)
     per_second = 1 / elapsed_seconds if elapsed_seconds > 0 else 0.0
     ports, hosts = len(port_rates_bps), len(host_rates_bps)
-    paces = np.zeros((len(jobs), 2))  # in this step, and since the job began
+    paces = np.zeros((len(jobs), 3))  # in this step, since the job began, and as planned
     for j in range(len(jobs)):
         sent_seconds, age_seconds = jobs[j, Job.SENT_SECONDS], jobs[j, Job.AGE_SECONDS]
         paces[j, 0] = (sent_seconds - jobs_before[j, Job.SENT_SECONDS]) * per_second
         paces[j, 1] = (sent_seconds + _FRESH_SECONDS) / (age_seconds + _FRESH_SECONDS)
+    _plan(paces[:, 2], jobs, link_use[:, :ports])
     backlogs_bytes = after[ports * _PORT_ROWS + hosts * Host.BACKLOG_BYTES :]
     _add_jobs(rows, jobs, paces, roles, in_rounds, bursts, backlogs_bytes)
     rivals = _rivals(jobs, paces, link_use, driver_ports)
@@ -175,6 +176,22 @@ def observe(
 
 
 @_compiled
+def _plan(paces: Floats, jobs: Floats, port_use: Floats) -> None:
+    """Each job in turn goes as fast as those ahead let it. A job that must wait books nothing."""
+    free, order = np.ones(port_use.shape[1]), np.zeros(len(jobs), np.int64)
+    for j in range(len(jobs)):
+        order[int(jobs[j, Job.RANK])] = j
+    for j in order:
+        pace = jobs[j, Job.ACTIVE]
+        for port in range(len(free)):
+            if port_use[j, port] > 0:
+                pace = min(pace, max(free[port], 0) / port_use[j, port])
+        for port in range(len(free)):
+            free[port] -= pace * port_use[j, port]
+        paces[j] = pace
+
+
+@_compiled
 def _add_jobs(
     rows: Floats,
     jobs: Floats,
@@ -194,6 +211,7 @@ def _add_jobs(
             if not row[Field.SENDING] or left < row[Field.JOB_LEFT]:
                 row[Field.JOB_LEFT], row[Field.JOB_BURST] = left, bursts[j]
                 row[Field.JOB_PACE], row[Field.MEAN_PACE] = paces[j, 0], paces[j, 1]
+                row[Field.PLANNED_PACE] = paces[j, 2]
                 row[Field.JOB_BACKLOG] = most_backlog_bytes[j]
                 row[Field.JOB_AGE] = jobs[j, Job.AGE_SECONDS] / _HALF_JOB_SECONDS
                 row[Field.IN_ROUNDS], row[Field.MORE_PEERS] = in_rounds[j], peers - 1
@@ -215,6 +233,7 @@ def _rivals(jobs: Floats, paces: Floats, link_use: Floats, driver_ports: Flags) 
             use, own = link_use[j, port], sums[rank + 1, port]
             own[Rivals.LOAD], own[Rivals.MEAN_LOAD] = use * paces[j, 0], use * paces[j, 1]
             own[Rivals.DEMAND], own[Rivals.STAKE] = use, use / jobs[j, Job.PROJECTED_SECONDS]
+            own[Rivals.BOOKED] = use * paces[j, 2]
             own[Rivals.MEETINGS] = driver_ports[j, port] * jobs[j, Job.MEETING]
     for rank in range(count):
         for port in range(ports):
@@ -268,7 +287,7 @@ def _add_paths(
             alone = min(alone, job_share)
             alone_peak = min(alone_peak, rate_bps / offered_bps[j, port, 1])
             spare = min(spare, max(1 - ahead[Rivals.LOAD], _LEAST_SPARE) * job_share)
-            priority = min(priority, max(1 - ahead[Rivals.DEMAND], _LEAST_SPARE) * job_share)
+            priority = min(priority, max(1 - ahead[Rivals.BOOKED], _LEAST_SPARE) * job_share)
         row[Field.EVEN_SHARE] += even
         row[Field.PEAK_SHARE] += even_peak
         row[Field.JOB_SHARE] += alone
@@ -289,6 +308,7 @@ def _add_rivals(
     demand = ahead[Rivals.DEMAND]
     if demand > 0:
         _raise(row, Field.DEMAND_AHEAD, peak * demand)
+        _raise(row, Field.BOOKED_AHEAD, peak * ahead[Rivals.BOOKED])
         _raise(row, Field.STAKE_AHEAD, peak * ahead[Rivals.STAKE] * seconds)
         _raise(row, Field.LOAD_AHEAD, peak * ahead[Rivals.LOAD])
         _raise(row, Field.MEAN_LOAD_AHEAD, peak * ahead[Rivals.MEAN_LOAD])

@@ -14,7 +14,7 @@ from dc_gym.errors import InputError, suggest
 from dc_gym.scenario.dataset import Dataset, load_dataset
 from dc_gym.scenario.files import expand_home
 from dc_gym.scenario.jobs.base import Job, check_hosts
-from dc_gym.scenario.jobs.collectives import reduce_scatter
+from dc_gym.scenario.jobs.collectives import in_turns, reduce_scatter
 from dc_gym.scenario.model import (
     Count,
     ExistingFile,
@@ -277,11 +277,11 @@ class LightGBM(Boosting):
         return itertools.permutations(self.hosts, 2)
 
     def pair_shares(self, topology: Topology) -> dict[tuple[str, str], float]:
-        ranks = len(self.hosts)
+        features = in_turns(self.data.feature_count(), len(self.hosts))
         blocks = {
             (host, self.hosts[exchange.target]): exchange.sent_bytes
             for rank, host in enumerate(self.hosts)
-            for exchange in reduce_scatter(rank, [1] * ranks)
+            for exchange in reduce_scatter(rank, [count or 1 for count in features])
             if exchange.sent_bytes
         }
         total = sum(blocks.values())
