@@ -11,13 +11,13 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/installed
 	$(BIN)/python run_basic.py $(ARGS)
 
-# Emulated networks run on the wall clock, so their tests get the machine to themselves.
+# Emulated networks run on the wall clock, so most of their tests get the machine to themselves.
 test: .venv/installed-dev lightgbm-4.5
 ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
-	$(BIN)/python -m pytest -m 'not emulator' -n 2 --dist loadfile
-	$(BIN)/python -m pytest -m emulator
+	$(BIN)/python -m pytest -m 'not emulator or unhurried' -n 2 --dist worksteal
+	$(BIN)/python -m pytest -m 'emulator and not unhurried'
 endif
 
 lint: .venv/installed-dev

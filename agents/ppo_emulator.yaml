@@ -19,4 +19,4 @@ config:
   use_kl_loss: false
   vf_clip_param: 100
   grad_clip: 1
-  model_config: {fcnet_hiddens: [64, 64]}
+  model_config: {fcnet_hiddens: [128, 64]}  # as in agent ppo, for `start_from: ppo`

@@ -8,7 +8,7 @@ reward: progress
 reward_scale: 25
 reward_limit: 5  # one failed job would drown out the rest of its batch
 stop: {minutes: 10}
-evaluation: {every: 8, episodes: 4}
+evaluation: {every: 8, episodes: 8}
 config:
   num_envs_per_env_runner: 32
   train_batch_size_per_learner: 4096
@@ -21,4 +21,4 @@ config:
   use_kl_loss: false
   vf_clip_param: 100
   grad_clip: 1
-  model_config: {fcnet_hiddens: [64, 64], exploration: 0.15}
+  model_config: {fcnet_hiddens: [64, 64], exploration: 0.2}

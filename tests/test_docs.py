@@ -32,6 +32,7 @@ def test_the_environment_pages_examples_run(tmp_path):
 
 
 @pytest.mark.emulator
+@pytest.mark.unhurried
 def test_the_readmes_example_runs():
     [example] = blocks("README.md", "python")
     exec(example, names := {})

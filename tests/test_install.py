@@ -41,18 +41,28 @@ def test_bundled_scenarios_run_from_the_wheel_without_privileges(site, tmp_path)
     assert summary["episodes"][0]["jobs"][0]["status"] == "finished"
 
 
-@pytest.mark.emulator
-def test_the_tutorial_works_word_for_word_from_the_wheel(site, tmp_path):
-    environment = own_lock(tmp_path) | {"PYTHONPATH": str(site)}
+def follow_tutorial(site, folder, subcommands):
+    """Saves all its files, and runs those of its commands word for word."""
+    environment = own_lock(folder) | {"PYTHONPATH": str(site)}
     page = (ROOT / "docs" / "tutorial.md").read_text()
     for language, text in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
         if language != "sh":
-            (tmp_path / text.split()[1]).write_text(text)
+            (folder / text.split()[1]).write_text(text)
         for line in text.splitlines() if language == "sh" else ():
-            command = [sys.executable, "-m", "dc_gym.cli", *shlex.split(line)[1:]]
-            subprocess.run(command, check=True, cwd=tmp_path, env=environment)
+            if (words := shlex.split(line)[1:])[0] in subcommands:
+                command = [sys.executable, "-m", "dc_gym.cli", *words]
+                subprocess.run(command, check=True, cwd=folder, env=environment)
+
+
+@pytest.mark.emulator
+def test_the_tutorials_agent_helps_its_model(site, tmp_path):
+    follow_tutorial(site, tmp_path, ["run"])
     tcp, own = (read_summary(tmp_path / "runs" / name) for name in ("tcp", "models_first"))
     assert own["episodes"][0]["jobs"][0]["seconds"] < tcp["episodes"][0]["jobs"][0]["seconds"]
+
+
+def test_the_tutorial_trains_and_benchmarks(site, tmp_path):
+    follow_tutorial(site, tmp_path, ["train", "bench", "report"])
     assert len(dc_gym.load_runs(tmp_path / "comparison")) == 40
     board = {row["agent"]: row for row in read_csv(tmp_path / "comparison", "leaderboard")}
     assert float(board["ppo"]["speed_up_low"]) > 1

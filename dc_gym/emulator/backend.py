@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from dc_gym.backend import HOST_COUNTERS, PORT_COUNTERS, Counters, Floats
+from dc_gym.emulator.channel import Reading
 from dc_gym.emulator.sandbox import Sandbox
 from dc_gym.errors import MachineError
 from dc_gym.scenario.routes import Routes
@@ -43,28 +44,28 @@ class MininetBackend:
 
     def advance(self, caps_bps: Floats, seconds: float) -> Counters:
         assert self._sandbox is not None
-        now_seconds, jobs, ports, hosts, late_steps, busy, saturated, found = self._sandbox.call(
+        reading: Reading = self._sandbox.call(
             "advance",
             caps_bps.tobytes(),
             seconds,
             waiting_for="a step to end",
             seconds=seconds + _REPLY_TIMEOUT_SECONDS,
         )
-        if found:
-            self._routes = self._routes.plus(found)
+        if reading.new_routes:
+            self._routes = self._routes.plus(reading.new_routes)
         rows = [
-            *np.frombuffer(ports).reshape(len(PORT_COUNTERS), -1),
+            *np.frombuffer(reading.ports).reshape(len(PORT_COUNTERS), -1),
             caps_bps,
-            *np.frombuffer(hosts).reshape(-1, len(caps_bps)),
+            *np.frombuffer(reading.hosts).reshape(-1, len(caps_bps)),
         ]
         arrays: dict[str, Any] = dict(zip(PORT_COUNTERS + HOST_COUNTERS, rows, strict=True))
         return Counters(
             self._scenario,
-            now_seconds,
-            jobs,
-            late_steps=late_steps,
-            cpu_busy_seconds=busy,
-            cpu_saturated_seconds=saturated,
+            reading.seconds,
+            reading.jobs,
+            late_steps=reading.late_steps,
+            cpu_busy_seconds=reading.cpu_busy_seconds,
+            cpu_saturated_seconds=reading.cpu_saturated_seconds,
             routes=self._routes,
             **arrays,
         )

@@ -3,9 +3,25 @@
 import pickle
 import socket
 import struct
-from typing import Any
+from typing import Any, NamedTuple
+
+from dc_gym.backend import JobState
+from dc_gym.scenario.routes import Pair, Route
 
 _LENGTH = struct.Struct("Q")
+
+
+class Reading(NamedTuple):
+    """The reply to a step. Arrays travel as raw doubles, several times faster than pickled."""
+
+    seconds: float
+    jobs: tuple[JobState, ...]
+    ports: bytes
+    hosts: bytes
+    new_routes: list[tuple[Pair, Route]]
+    late_steps: int
+    cpu_busy_seconds: float
+    cpu_saturated_seconds: float
 
 
 def send(channel: socket.socket, message: Any) -> None:

@@ -9,7 +9,6 @@ from typing import NoReturn
 
 import numpy as np
 
-from dc_gym.backend import JobState
 from dc_gym.emulator import channel
 from dc_gym.emulator.episode import Episode
 from dc_gym.emulator.jobs.base import ROTATING_PORTS, Stage
@@ -22,7 +21,6 @@ from dc_gym.emulator.processes import end_strays
 from dc_gym.emulator.shaping import Shaper
 from dc_gym.emulator.tracer import Tracer
 from dc_gym.errors import InputError, MachineError
-from dc_gym.scenario.routes import Pair, Route
 from dc_gym.scenario.scenario import Scenario
 
 _IDLE_WAKE_SECONDS = 3600
@@ -84,12 +82,7 @@ class Server:
         self._episode = Episode(self._stage)
         self._meters.zero()
 
-    def advance(
-        self, caps_bps: bytes, seconds: float
-    ) -> tuple[
-        float, tuple[JobState, ...], bytes, bytes, int, float, float, list[tuple[Pair, Route]]
-    ]:
-        """Arrays travel as raw doubles, which is several times faster than pickling them."""
+    def advance(self, caps_bps: bytes, seconds: float) -> channel.Reading:
         episode = self._episode
         assert episode is not None
         self._shaper.set_caps(np.frombuffer(caps_bps))
@@ -97,20 +90,11 @@ class Server:
         now_seconds = self._stage.seconds()
         ports, hosts = self._meters.ports().tobytes(), self._meters.hosts().tobytes()
         jobs = episode.job_states(self._meters.sockets)
-        new_routes = list(self._tracer.new_routes(episode.runs, self._meters.sockets))
+        routes = list(self._tracer.new_routes(episode.runs, self._meters.sockets))
         if all(job.ended for job in jobs):
             self._end_episode()
-        cpu = episode.cpu
-        return (
-            now_seconds,
-            jobs,
-            ports,
-            hosts,
-            episode.late_steps,
-            cpu.busy_seconds,
-            cpu.saturated_seconds,
-            new_routes,
-        )
+        cpu = episode.cpu.busy_seconds, episode.cpu.saturated_seconds
+        return channel.Reading(now_seconds, jobs, ports, hosts, routes, episode.late_steps, *cpu)
 
     def files(self) -> dict[str, bytes]:
         runs = self._episode.runs if self._episode else []

@@ -88,6 +88,7 @@ def test_crashes_are_recorded_and_names_stay_text(tmp_path):
 
 
 @pytest.mark.emulator
+@pytest.mark.unhurried
 def test_both_back_ends_and_an_override_that_does_not_leak(tmp_path):
     write_suite(tmp_path, agents=["tcp:reno"], backends=["mininet", "sim"], episodes=1, seed=1)
     result = bench(tmp_path)

@@ -125,6 +125,7 @@ def test_a_failure_has_its_post_mortem(browser, tmp_path):
 
 
 @pytest.mark.emulator
+@pytest.mark.unhurried
 def test_back_ends_are_kept_apart_and_labelled(browser, tmp_path):
     for backend in ("sim", "mininet"):
         save_run(tmp_path / backend, star(transfer()), backend=backend)

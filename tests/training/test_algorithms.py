@@ -115,7 +115,8 @@ def test_whitening_evens_out_the_fields_that_vary(ray, tmp_path):
 
 
 def test_start_from_copies_a_policy_that_has_the_same_network(ray, tmp_path):
-    with built("ppo_scratch", tmp_path, {"start_from": "ppo"}) as (algorithm, recipe):
+    overrides = {"start_from": "ppo", "config.model_config.fcnet_hiddens": [128, 64]}
+    with built("ppo_scratch", tmp_path, overrides) as (algorithm, recipe):
         give_head_start(algorithm, recipe)
         copy = export(algorithm.get_module(), recipe, {})
         with pytest.raises(dc_gym.InputError, match="start_from: ppo has another network"):
