@@ -94,7 +94,7 @@ def test_a_probe_repairs_a_lost_tail_long_before_a_timeout():
 
 
 def test_a_repair_that_arrives_shows_that_the_tail_before_it_was_lost():
-    core = {"kind": "link_down", "link": ["s0", "s1"]}
+    core = {"kind": "link_down", "link": ["left", "right"]}
     faults = [core | {"at": "720ms", "for": "10ms"}, core | {"at": "790ms", "for": "50ms"}]
     scenario = network(
         transfer(f"{10 * MSS_BYTES}B", "h0", "h3"),
