@@ -83,23 +83,21 @@ def _outlook(counters: Counters, traffic: Traffic) -> Outlook:
     known: Outlook | None = counters.__dict__.get("_outlook")
     if known is None or known.traffic is not traffic:
         scenario = counters.scenario
-        known = counters.__dict__["_outlook"] = Outlook(
-            *_kernels().project(
-                np.array([(_STATUS_CODES[job.status], *job[1:4]) for job in counters.jobs]),
-                counters.seconds,
-                scenario.step_seconds,
-                scenario.time_limit_seconds,
-                traffic.start_seconds,
-                traffic.scored,
-                traffic.wire_bytes,
-                traffic.progress_steps,
-                traffic.seconds_per_byte,
-                traffic.link_use,
-                counters.host_sent_bytes,
-                counters.host_retransmits,
-            ),
-            traffic,
+        jobs, log_score = _kernels().project(
+            np.array([(_STATUS_CODES[job.status], *job[1:4]) for job in counters.jobs]),
+            counters.seconds,
+            scenario.step_seconds,
+            scenario.time_limit_seconds,
+            traffic.start_seconds,
+            traffic.scored,
+            traffic.wire_bytes,
+            traffic.progress_steps,
+            traffic.seconds_per_byte,
+            traffic.link_use,
+            counters.host_sent_bytes,
+            counters.host_retransmits,
         )
+        known = counters.__dict__["_outlook"] = Outlook(jobs, log_score, traffic)
     return known
 
 

@@ -181,7 +181,8 @@ def _plan(paces: Floats, jobs: Floats, port_use: Floats) -> None:
     free, order = np.ones(port_use.shape[1]), np.zeros(len(jobs), np.int64)
     for j in range(len(jobs)):
         order[int(jobs[j, Job.RANK])] = j
-    for j in order:
+    for rank in range(len(jobs)):
+        j = int(order[rank])
         pace = jobs[j, Job.ACTIVE]
         for port in range(len(free)):
             if port_use[j, port] > 0:
