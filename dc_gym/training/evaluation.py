@@ -35,5 +35,7 @@ class Evaluator:
     def _play(self, name: str, seed: int, policy: Policy | None) -> tuple[float | None, float]:
         with make_env(self._recipe, name, seed) as env:
             agent = PolicyAgent(policy, env) if policy else load_agent("tcp", env)
-            rewards, infos = zip(*steps_of(env, agent, seed), strict=True)
-        return infos[-1]["score_seconds"], sum(rewards)
+            score, total = None, 0.0
+            for reward, info in steps_of(env, agent, seed):
+                score, total = info.get("score_seconds"), total + reward
+        return score, total

@@ -14,7 +14,6 @@ from dc_gym.training.recipe import Recipe
 from dc_gym.training.shared_module import SharedModule
 
 _TRIAL_ROWS = 16
-_TOLERANCE = 1e-3  # torch rounds to float32, and the trial rows are far from any real one
 
 
 def export(module: Any, recipe: Recipe, origin: dict[str, Any]) -> Policy:
@@ -62,6 +61,6 @@ def _trace(module: Any, observations: Any) -> tuple[list[Layer], Any]:
 
 def _gives(policy: Policy, inputs: Any, actions: Any) -> bool:
     try:
-        return np.allclose(policy.outputs(inputs), actions, rtol=0, atol=_TOLERANCE)
+        return np.allclose(policy.outputs(inputs), actions, rtol=0, atol=1e-5 * len(policy.layers))
     except ValueError:  # the layers do not follow one another
         return False

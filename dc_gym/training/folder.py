@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import json
+import operator
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -110,7 +111,7 @@ def _verify(checkpoint: Path) -> None:
     fix = "remove this checkpoint to resume from the one before it"
     try:
         manifest = json.loads((checkpoint / "checkpoint.json").read_bytes())
-        version, expected = int(manifest["format"]), dict(manifest["sha256"])
+        version, expected = operator.index(manifest["format"]), dict(manifest["sha256"])
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{checkpoint}: checkpoint.json is damaged or missing; {fix}") from None
     refuse_newer_format(checkpoint, version, FORMAT)
