@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Without cached bytecode, each of the tests' many processes would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint test-qemu lightgbm-4.5
+.PHONY: run test test-long lint test-qemu lightgbm-4.5 spark test-spark
 
 run: .venv/installed
 	$(BIN)/python run_basic.py $(ARGS)
@@ -17,9 +17,13 @@ ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
 	$(BIN)/python run_basic.py --backend sim  # compiles it once, and not in each of the workers
-	$(BIN)/python -m pytest -m 'not emulator or unhurried' -n 2 --dist worksteal
-	$(BIN)/python -m pytest -m 'emulator and not unhurried'
+	$(BIN)/python -m pytest -m '(not emulator or unhurried) and not long' -n 2 --dist worksteal
+	$(BIN)/python -m pytest -m 'emulator and not unhurried and not long'
 endif
+
+# Together with the others, these would take a slow machine half an hour.
+test-long: .venv/installed-dev
+	$(BIN)/python -m pytest -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -37,6 +41,17 @@ lightgbm-4.5: .venv-lightgbm-4.5/installed
 .venv-lightgbm-4.5/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet lightgbm==4.5.0 $$(grep -E '^(numpy|scipy)==' constraints.txt)
+	@touch $@
+
+# For examples/spark_xgboost.yaml. PySpark is 500 MB and needs Java 17 or newer.
+spark: .venv-spark/installed
+
+test-spark: .venv/installed-dev spark
+	$(BIN)/python -m pytest tests/frameworks/spark.py
+
+.venv-spark/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[spark]'
 	@touch $@
 
 $(BIN)/python:

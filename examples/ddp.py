@@ -5,6 +5,7 @@ The calls to `report_progress` are optional. They give the job its progress and 
 
 import argparse
 from contextlib import nullcontext
+from datetime import timedelta
 
 import torch
 import torch.distributed as dist
@@ -22,10 +23,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=12)
     parser.add_argument("--width", type=int, default=512, help="of the two hidden layers")
     parser.add_argument("--trace", help="a .json or .json.gz file for rank 0's profiler trace")
+    parser.add_argument("--timeout", type=float, default=1800, help="of a collective, in seconds")
     options = parser.parse_args()
     steps, width = options.steps, options.width
 
-    dist.init_process_group("gloo")
+    dist.init_process_group("gloo", timeout=timedelta(seconds=options.timeout))
     torch.manual_seed(0)
     teacher = nn.Linear(FEATURES, CLASSES).requires_grad_(False)
     layers = [nn.Linear(FEATURES, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()]
@@ -46,6 +48,7 @@ def main() -> None:
             print(f"step {step} loss {loss.item():.4f}")
     if profiler:
         profiler.export_chrome_trace(options.trace)
+    dist.barrier()  # or Gloo may still be busy with the last step as Python exits, and abort
     dist.destroy_process_group()
 
 

@@ -14,6 +14,11 @@ from dc_gym.diagnose.logs import diagnose_logs
 from dc_gym.errors import InputError
 
 _MAX_NOTES = 5
+_LISTS = {
+    "evidence": "What also points to it",
+    "symptoms": "What followed",
+    "set_aside": "Set aside as harmless",
+}
 
 
 def diagnose(
@@ -22,12 +27,12 @@ def diagnose(
         Argument(
             metavar="PATH...",
             readable=False,
-            help="A run folder; or logs: files, folders, .gz, and - for stdin.",
+            help="A run folder; or logs: files, folders, .gz, .zip, .tar.gz, and - for stdin.",
         ),
     ],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Name the first cause of a failed Spark, Dask, LightGBM or XGBoost job."""
+    """Name the first cause of a failed Spark, Dask, Ray, PyTorch, LightGBM or XGBoost job."""
     runs = [path for path in paths if _is_run_folder(path)]
     if runs and len(paths) > 1:
         raise InputError(f"{log_name(runs[0])}: is a run folder; diagnose it by itself")
@@ -50,7 +55,8 @@ def _print_log_diagnosis(diagnosis: dict[str, Any]) -> None:
     else:
         files = diagnosis["files"]
         out.print(f"No failure found in {files} file{'s' * (files != 1)}.")
-    for title, key in (("What followed", "symptoms"), ("Set aside as harmless", "set_aside")):
+        out.print("A job that hangs, or is killed from outside, may leave no line to find.")
+    for key, title in _LISTS.items():
         lines = [line for event in diagnosis[key] for line in _quoted(event, brief=True)]
         _section(f"\n{title}", lines)
     chains = [
@@ -60,7 +66,7 @@ def _print_log_diagnosis(diagnosis: dict[str, Any]) -> None:
     ]
     _section("\nThe log shows only the refusal. Any of these could lie behind it", chains)
     how = [f"{platform}: {steps}" for platform, steps in diagnosis["get_logs"].items()]
-    _section("\nGet the executors' logs, and diagnose them with the driver's", how)
+    _section("\nGet the workers' logs, and diagnose them with the driver's", how)
     _section("\nWhat to try", [f"- {remedy}" for remedy in diagnosis["remedies"]])
     _section("\nReproduce it", [f"dc-gym run {case}" for case in diagnosis["cases"]])
     notes = diagnosis["notes"]
@@ -69,7 +75,7 @@ def _print_log_diagnosis(diagnosis: dict[str, Any]) -> None:
 
 
 def _quoted(event: dict[str, Any], brief: bool = False) -> list[str]:
-    keys = ("stage", "task", "attempt", "executor", "host")
+    keys = ("stage", "task", "attempt", "executor", "rank", "host")
     facts = [f"{event['file']}:{event['line']}"]
     facts += [f"{key} {event[key]}" for key in keys if event[key] is not None]
     facts += [event["cause"]] * (brief and event["cause"] != "unknown")

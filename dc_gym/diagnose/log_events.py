@@ -1,15 +1,17 @@
 """Read one log into events: failures, and the signs that a job went on or ended."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from dc_gym.diagnose.log_entries import Failure, continues, judge, unfold
-from dc_gym.diagnose.log_search import CONTEXT_LINES, MAX_LINE_BYTES, Window, windows
+from dc_gym.diagnose.log_entries import continues, spoken, unfold
+from dc_gym.diagnose.log_failures import Failure, judge
+from dc_gym.diagnose.log_search import CONTEXT_LINES, MAX_LINE_BYTES, SIGNS, Window, windows
 from dc_gym.diagnose.log_times import Stamp, read_stamp
-from dc_gym.diagnose.signatures import marker, signatures
+from dc_gym.diagnose.signatures import Signature, marker, signatures
 
 _QUOTE_CHARACTERS = 500
+_LINES_BEFORE_EXIT = 100  # other ranks print their tracebacks in between
 _KEPT_OF_A_KIND = 20  # in one file and stage; the rest are counted
 _MAX_EVENTS = 2000  # in one file; past it, only the first of each cause and role is kept
 _PLACES = [
@@ -20,6 +22,8 @@ _PLACES = [
         r"(?:Result|ShuffleMap)Task\((?P<stage>\d{1,9}), (?P<task>\d{1,9})\)",
         r"[(,] ?(?P<host>[\w.-]{1,99}[A-Za-z\d]),? executor (?P<executor>\d{1,9}|driver)\)",
         r"\bexecutor (?P<executor>\d{1,9})\b",
+        r"(?:\[rank|\[Rank |\brank {6}: )(?P<rank>\d{1,9})\b",
+        r"\([^()]{0,80}pid=(?P<pid>\d{1,9})",
         r"on host: (?P<host>[\w.-]{0,99}\w)",
         r"(?:application|container(?:_e\d+)?)_(?P<application>\d{13}_\d{4,6})",
     )
@@ -43,11 +47,16 @@ class Sign(Line):
 @dataclass(eq=False, kw_only=True)
 class Event(Failure, Line):
     text: str
-    place: dict[str, str]  # stage, task, attempt, executor, host
+    place: dict[str, str]  # stage, task, attempt, executor, host, rank, pid
     own_stamp: bool = True  # and not that of a line above
     subject: str | None = None  # the port or rank that a later line may cure
     count: int = 1
-    ends_file: bool = False
+    last_line: int = 0  # of its entry, or of the last one that it counts
+    lines_after: int = 0
+
+    @property
+    def alone(self) -> str:
+        return self.signature.alone if self.signature else "last"
 
     @property
     def stage(self) -> str | None:
@@ -71,8 +80,8 @@ class _Reader:
         self._kinds: dict[tuple[object, ...], list[Event]] = {}
         self._signs: dict[tuple[str, str | None], Sign] = {}
         self._earlier_stamp: Stamp | None = None
-        self._latest: tuple[Event, int] | None = None  # with the last line of its entry
         self._stamps: dict[int, Stamp | None] = {}  # looked up so far in this window
+        self._excused: set[Signature | None] = set()
         self._last_line = 0
         self._kept = 0
         in_path = _EXECUTOR_IN_PATH.findall(name)
@@ -80,7 +89,7 @@ class _Reader:
 
     def read(self, window: Window) -> None:
         self._stamps.clear()
-        done = 0
+        read: set[int] = set()
         for index, repeats in window.hits:
             parts = unfold(window.text(index))
             for part in parts:
@@ -88,34 +97,36 @@ class _Reader:
             if len(parts) > 1:
                 for part in parts:
                     self._read_entry(window, [index], [part], repeats)
-            elif index >= done:
-                span = _entry_span(window, index, done)
+            elif index not in read:
+                span = _entry_span(window, index, read)
                 self._read_entry(window, span, [window.text(at) for at in span], repeats)
-                done = span[-1] + 1
+                read.update(span)
+        if self._kept and (went_on := window.last(marker("progress"))) is not None:
+            self._keep_sign(window, went_on, "progress")
         if window.lines:
             self._last_line = int(window.numbers[-1])
             edge = max(0, len(window.lines) - 2 * CONTEXT_LINES)
             self._earlier_stamp = self._stamp_above(window, edge)
 
     def finish(self) -> tuple[list[Event], list[Sign]]:
-        if self._latest:
-            self._latest[0].ends_file = self._latest[1] == self._last_line
         events = [event for kind in self._kinds.values() for event in kind]
+        for event in events:
+            event.lines_after = self._last_line - event.last_line
         return sorted(events, key=lambda event: event.line), list(self._signs.values())
 
     def _read_signs(self, window: Window, index: int, text: str) -> None:
-        for sign in ("stage_finished", "finished", "shutdown"):
+        for sign in SIGNS:
             if found := marker(sign).search(text):
-                stage = _first_group(found) if sign == "stage_finished" else None
+                stage = _first_number(found) if sign == "stage_finished" else None
                 if stage is None or len(self._signs) < _MAX_EVENTS:
-                    stamp = self._stamp_above(window, index)
-                    number = int(window.numbers[index])
-                    self._signs[sign, stage] = Sign(self._name, number, stamp, sign, stage)
+                    self._keep_sign(window, index, sign, stage)
         if started := marker("executor_started").search(text):
             self._executor = started[1]
         for signature in signatures():
+            if signature.not_after and signature.not_after.search(text):
+                self._excused.add(signature)
             if signature.cured_by and (cure := signature.cured_by.search(text)):
-                subject = _first_group(cure)
+                subject = _first_number(cure)
                 for key in [key for key in self._kinds if key[0] is signature]:
                     self._kinds[key] = [
                         event
@@ -123,8 +134,15 @@ class _Reader:
                         if event.subject is None or subject not in (None, event.subject)
                     ]
 
+    def _keep_sign(self, window: Window, index: int, kind: str, stage: str | None = None) -> None:
+        number, stamp = int(window.numbers[index]), self._stamp_above(window, index)
+        self._signs[kind, stage] = Sign(self._name, number, stamp, kind, stage)
+
     def _read_entry(self, window: Window, span: list[int], entry: list[str], repeats: int) -> None:
         if not (failure := judge(entry)):
+            return
+        if failure.signature in self._excused:
+            self._excused.remove(failure.signature)
             return
         line = entry[failure.quoted]
         number, quote = int(window.numbers[span[failure.quoted]]), _quote(line, failure.column)
@@ -136,13 +154,15 @@ class _Reader:
             event.place.setdefault("executor", self._executor)
         if event.stamp is None:
             event.stamp, event.own_stamp = self._stamp_above(window, span[0]), False
+            if failure.ends_job and not failure.passed_on:
+                event.stamp = _stamp_of_exit(window, span[-1], event.stamp)
         curable = failure.signature and failure.signature.cured_by
         if curable and not failure.raised and "LightGBMError" not in line:
-            event.subject = re.findall(r"\d+", line[failure.column :])[0]
-        self._latest = self._keep(event), int(window.numbers[span[-1]])
+            event.subject = "".join(re.findall(r"\d+", line[failure.column :])[:1])
+        self._keep(event).last_line = int(window.numbers[span[-1]])
 
     def _keep(self, event: Event) -> Event:
-        broad = (event.signature, event.role, event.ends_job)
+        broad = (event.signature, event.role, event.ends_job, event.handled, event.alarming)
         key = (*broad, event.stage, event.subject) if self._kept < _MAX_EVENTS else broad
         kind = self._kinds.setdefault(key, [])
         if len(kind) < _KEPT_OF_A_KIND:
@@ -166,22 +186,38 @@ class _Reader:
         return found
 
 
-def _entry_span(window: Window, index: int, earliest: int) -> list[int]:
-    def joined(at: int) -> bool:
-        if window.numbers[at] == window.numbers[at - 1]:  # pieces of one long line
-            return at == index + 1 and len(window.lines[index]) == MAX_LINE_BYTES
-        return continues(window.text(at), window.text(at - 1))
+def _entry_span(window: Window, index: int, read: set[int]) -> list[int]:
+    """The lines of the entry around `index`, less those that other processes wrote in between."""
+    speaker = spoken(window.text(index))[0]
 
-    first = last = index
-    while first > max(earliest, index - CONTEXT_LINES) and joined(first):
-        first -= 1
-    while last < min(len(window.lines) - 1, index + CONTEXT_LINES) and joined(last + 1):
-        last += 1
-    return list(range(first, last + 1))
+    def joined(above: int, below: int) -> bool:
+        if window.numbers[above] == window.numbers[below]:  # pieces of one long line
+            return above == index and len(window.lines[index]) == MAX_LINE_BYTES
+        return continues(window.text(below), window.text(above))
+
+    def follow(neighbours: range) -> Iterator[int]:
+        last = index
+        for at in neighbours[:CONTEXT_LINES]:
+            if speaker and spoken(window.text(at))[0] not in ("", speaker):
+                continue
+            if at in read or not joined(*sorted((last, at))):
+                return
+            yield (last := at)
+
+    above, below = range(index - 1, -1, -1), range(index + 1, len(window.lines))
+    return sorted([*follow(above), index, *follow(below)])
 
 
-def _first_group(found: re.Match[str]) -> str | None:
-    return next(filter(None, found.groups()), None)
+def _stamp_of_exit(window: Window, last: int, above: Stamp | None) -> Stamp | None:
+    """A launcher reports an exit at once, while the time above a traceback may be hours old."""
+    below = [window.text(at) for at in range(last + 1, len(window.lines))[:_LINES_BEFORE_EXIT]]
+    if not any(map(marker("exit_seen").search, below)):
+        return above
+    return next(filter(None, map(read_stamp, below)), above)
+
+
+def _first_number(found: re.Match[str]) -> str | None:
+    return next((group for group in found.groups() if group and group.isdigit()), None)
 
 
 def _place(text: str) -> dict[str, str]:

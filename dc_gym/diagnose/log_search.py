@@ -20,16 +20,16 @@ _OVERLAP_BYTES = 300
 _READ_IN_FULL = 30  # repeats of a message; after that, only its first and last in each window
 _MAX_SHAPES = 50_000
 _VARYING = b"0123456789abcdef"
-_EXIT_STATUS = re.compile(rb"(?:code|status|signal)\D{1,4}(\d+)")
+_EXIT_STATUS = re.compile(rb"(?:code|status|[Ss]ignal)\D{1,5}(\d+)")
 _BEFORE_A_TIME = re.compile(rb" (?=\d\d(?:\d\d)?[-/]\d\d[-/]\d\d[ T]\d\d:)")
+SIGNS = ("stage_finished", "milestone", "finished", "succeeded", "restarted", "gave_up", "shutdown")
 _MARKERS = (
+    *SIGNS,
     "task_failed",
     "job_failed",
     "library_error",
     "exception",
-    "stage_finished",
-    "finished",
-    "shutdown",
+    "error_line",
     "executor_started",
 )
 
@@ -45,6 +45,14 @@ class Window:
     def text(self, index: int) -> str:
         return self.lines[index].decode(errors="replace").rstrip()
 
+    def last(self, pattern: re.Pattern[str]) -> int | None:
+        """The index of the last line that matches. It is usually near the end."""
+        near = max(0, len(self.lines) - CONTEXT_LINES)
+        for start, end in ((near, len(self.lines)), (0, near)):
+            if found := _matches(pattern.pattern, self.lines, start, end):
+                return found[-1]
+        return None
+
 
 def windows(chunks: Iterable[bytes]) -> Iterator[Window]:
     seen: Counter[int] = Counter()
@@ -54,7 +62,8 @@ def windows(chunks: Iterable[bytes]) -> Iterator[Window]:
     for new_lines, new_numbers, is_last in _numbered_lines(chunks):
         lines, numbers = lines + new_lines, np.concatenate([numbers, new_numbers])
         end = len(lines) if is_last else max(start, len(lines) - CONTEXT_LINES)
-        yield Window(lines, numbers, _thin(lines, _matches(lines, start, end), seen))
+        matches = _matches(_anything_of_note(), lines, start, end)
+        yield Window(lines, numbers, _thin(lines, matches, seen))
         drop = max(0, end - CONTEXT_LINES)
         lines, numbers, start = lines[drop:], numbers[drop:], end - drop
 
@@ -97,14 +106,14 @@ def _pieces(line: bytes) -> list[bytes]:
 def _anything_of_note() -> str:
     patterns = [marker(name) for name in _MARKERS]
     for signature in signatures():
-        patterns += filter(None, (signature.pattern, signature.cured_by))
+        patterns += filter(None, (signature.pattern, signature.cured_by, signature.not_after))
     return "|".join(dict.fromkeys(pattern.pattern for pattern in patterns))
 
 
-def _matches(lines: list[bytes], start: int, end: int) -> list[int]:
+def _matches(pattern: str, lines: list[bytes], start: int, end: int) -> list[int]:
     # Arrow's RE2 tries every pattern in one pass; Python's `re` would take an hour for 1 GB.
     column = pa.array(lines[start:end], pa.binary(), memory_pool=pa.system_memory_pool())
-    matched = pc.match_substring_regex(column, _anything_of_note())
+    matched = pc.match_substring_regex(column, pattern)
     return [start + index for index in pc.indices_nonzero(matched).to_pylist()]
 
 
@@ -118,7 +127,7 @@ def _thin(lines: list[bytes], matches: list[int], seen: Counter[int]) -> list[tu
             shape = b" ".join(sorted(set(shape.split()[1:-1])))
         elif line[:1].isalpha():  # no time stamp: the line above says whose exception this is
             shape += lines[index - 1][:80].translate(None, _VARYING)
-        if b"xit" in line or b"signal" in line:
+        if b"xit" in line or b"ignal" in line:
             shape += b" ".join(_EXIT_STATUS.findall(line))
         by_shape.setdefault(shape, []).append(index)
     if len(seen) > _MAX_SHAPES:

@@ -1,4 +1,4 @@
-"""The time of a log line, in the formats that Spark, Dask, Kubernetes and syslog write."""
+"""The time of a log line, in the formats that Spark, Dask, PyTorch, Kubernetes and syslog write."""
 
 import re
 from dataclasses import dataclass
@@ -22,10 +22,11 @@ _DATES = [
         r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d)",  # Spark's default
         rf"(?P<day>\d\d?)[ /-]{_MONTH}[ /-](?P<year>\d{{4}})",
         rf"{_MONTH} +(?P<day>\d\d?)(?:,? (?P<year>\d{{4}}))?",
-        r"\b[IWEF](?P<month>\d\d)(?P<day>\d\d)",  # glog
+        r"\b[IWEF](?P<month>\d\d?)(?P<day>\d\d)",  # glog; c10d does not pad the month
     )
 ]
 _EPOCH = re.compile(r'(?:^\[?|"(?i:ts|time|timestamp)": ?)(1\d{9})\.?(\d{3})?\d*\b', re.ASCII)
+_LOOKS_BACK = re.compile(r"\btime {6}: ")  # in torchrun's closing summary
 _PREFIX_CHARACTERS = 120
 _LEAP_YEAR = 2000
 
@@ -51,7 +52,7 @@ def read_stamp(line: str) -> Stamp | None:
     if epoch := _EPOCH.search(prefix):
         time = datetime.fromtimestamp(float(f"{epoch[1]}.{epoch[2] or 0}"), UTC)
         return Stamp(time.replace(tzinfo=None))
-    if not (clock := _CLOCK.search(prefix)):
+    if not (clock := _CLOCK.search(prefix)) or _LOOKS_BACK.search(prefix):
         return None
     before = prefix[max(0, clock.start() - 24) : clock.start()]
     date = next((found.groupdict() for form in _DATES if (found := form.search(before))), {})

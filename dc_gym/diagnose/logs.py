@@ -6,12 +6,14 @@ from typing import Any
 
 from dc_gym.diagnose.first_cause import trace_back
 from dc_gym.diagnose.log_events import Event, Sign, read_events
-from dc_gym.diagnose.log_files import NotALog, find_logs, log_name, read_chunks
+from dc_gym.diagnose.log_failures import FRAMEWORKS
+from dc_gym.diagnose.log_files import Log, TooLarge, find_logs, open_logs
+from dc_gym.diagnose.log_text import NotALog
 from dc_gym.diagnose.signatures import advice, read_table
 from dc_gym.errors import InputError
 
 _MAX_LISTED = 8
-_NUMBERED = ("stage", "task", "attempt")
+_NUMBERED = ("stage", "task", "attempt", "rank")
 _NEED_MORE_LOGS = ("symptom", "death", "abort", "verdict")
 _MAX_EVENTS = 20_000  # over all files; past it, each file adds its first of each kind
 
@@ -21,20 +23,41 @@ def diagnose_logs(paths: Sequence[Path]) -> dict[str, Any]:
     signs: list[Sign] = []
     notes: list[str] = []
     unread: list[str] = []
-    files = find_logs(paths)
-    for path in files:
+    files = 0
+    for path in find_logs(paths):
+        before = len(unread)
         try:
-            new_events, new_signs = read_events(log_name(path), read_chunks(path, notes))
+            logs = _read(open_logs(path, notes, named=path in paths), len(events), unread)
+        except (NotALog, TooLarge) as error:
+            unread[before:] = [str(error)]
+            continue
+        for new_events, new_signs in logs:
+            events += new_events
+            signs += new_signs
+        files += len(logs)
+    if not files:
+        others = f" (none of the {len(unread)} files is a log)" if len(unread) > 1 else ""
+        raise InputError(unread[0] + others)
+    notes += [f"skipped {reason.partition('; ')[0]}" for reason in unread]
+    return _diagnosis(events, signs) | {"files": files, "notes": notes}
+
+
+def _read(
+    logs: Iterable[Log], kept: int, unread: list[str]
+) -> list[tuple[list[Event], list[Sign]]]:
+    """What each log of one file holds, in the order that they would have in a folder."""
+    found = []
+    for name, chunks in logs:
+        try:
+            events, signs = read_events(name, chunks)
         except NotALog as error:
             unread.append(str(error))
             continue
-        events += new_events if len(events) < _MAX_EVENTS else _one_of_each_kind(new_events)
-        signs += new_signs
-    if len(unread) == len(files):
-        others = f" (none of the {len(files)} files is a log)" if len(files) > 1 else ""
-        raise InputError(unread[0] + others)
-    notes += [f"skipped {reason.partition('; ')[0]}" for reason in unread]
-    return _diagnosis(events, signs) | {"files": len(files) - len(unread), "notes": notes}
+        events = events if kept < _MAX_EVENTS else _one_of_each_kind(events)
+        kept += len(events)
+        *folders, file = name.split("/")
+        found.append(((folders, file), (events, signs)))
+    return [log for _, log in sorted(found, key=lambda pair: pair[0])]
 
 
 def _diagnosis(events: list[Event], signs: list[Sign]) -> dict[str, Any]:
@@ -55,20 +78,28 @@ def _diagnosis(events: list[Event], signs: list[Sign]) -> dict[str, Any]:
         return [describe(event) for event in _one_of_each_kind(events)[:_MAX_LISTED]]
 
     first, standing = trace_back(events, signs)
+    events, standing = (
+        [e for e in found if e is first or e.alone != "silent"] for found in (events, standing)
+    )
     symptoms = [e for e in standing if first and e is not first and e.role not in ("hint", "aside")]
-    following = set(symptoms)
-    set_aside = [e for e in events if e is not first and e not in following]
+    cause = first and first.cause
+    evidence = [e for e in standing if e is not first and e.role == "hint" and e.cause == cause]
+    told = {first, *symptoms, *evidence}
+    set_aside = [event for event in events if event not in told]
+    failures = [first, *symptoms] if first else []
+    frameworks = [name for name in FRAMEWORKS if any(name in e.frameworks for e in failures)]
     if first:
         _borrow_place(first, standing)
-    cause = first and first.cause
+    is_bare_refusal = cause == "rendezvous_closed" and not frameworks
     return {
         "cause": cause,
         "first_cause": first and describe(first),
+        "evidence": listed(evidence),
         "symptoms": listed(symptoms),
         "set_aside": listed(set_aside),
-        **(advice(cause) if cause else {"meaning": None, "remedies": [], "cases": []}),
-        "chains": read_table("refusal.yaml")["chains"] if cause == "rendezvous_closed" else [],
-        "get_logs": _get_logs(first, standing) if first and first.role in _NEED_MORE_LOGS else {},
+        **(advice(cause, frameworks) if cause else {"meaning": None, "remedies": [], "cases": []}),
+        "chains": read_table("refusal.yaml")["chains"] if is_bare_refusal else [],
+        "get_logs": _get_logs(first, standing, frameworks) if first else {},
     }
 
 
@@ -93,7 +124,12 @@ def _borrow_place(first: Event, events: list[Event]) -> None:
             return
 
 
-def _get_logs(first: Event, events: list[Event]) -> dict[str, str]:
+def _get_logs(first: Event, events: list[Event], frameworks: list[str]) -> dict[str, str]:
+    if first.role not in _NEED_MORE_LOGS:
+        return {}
+    for name in frameworks:
+        if own := read_table("refusal.yaml")["get_logs_of"].get(name):
+            return dict(own)
     application = next((e.place["application"] for e in events if "application" in e.place), None)
     names = {
         "application": f"application_{application}" if application else "APP_ID",

@@ -21,6 +21,8 @@ _SYMPTOMS = ("peer_lost", "rendezvous_closed")  # what the others see when one w
 _SAME_MOMENT_SECONDS = 0.1  # a death can be reaped just after a peer has reported it
 _INCAST_SENDERS = 3
 _TIME_LIMIT = "the time limit came"
+_THE_MACHINE = "this machine, not the network, missed the driver's deadline"
+_STARVED_SHARE = 0.5  # of the deadline, that a task spent waiting for a core
 _MAX_LOSS_ENTRIES = 4
 _MAX_NAMED_SOURCES = 4
 
@@ -59,12 +61,15 @@ def post_mortem(index: int, history: Sequence[Counters]) -> dict[str, Any]:
     entries += [(event["seconds"], event["who"], event["text"]) for event in events]
     # Only a job with a driver stands for one on Spark, and Spark does not set the time limit.
     on_spark = job.driver_host is not None and not first_cause.startswith(_TIME_LIMIT)
+    advice = remedies(cause, job.kind, on_spark=on_spark)
+    if first_cause.startswith(_THE_MACHINE):
+        advice = ["Stop other work on this machine and run again, or use `--backend sim`."]
     return {
         "error": state.error,
         "cause": cause,
         "first_cause": first_cause,
         "timeline": _timeline(entries),
-        "remedies": remedies(cause, job.kind, on_spark=on_spark),
+        "remedies": advice,
     }
 
 
@@ -119,6 +124,22 @@ class _Evidence:
                 found.append(Loss(name, onset_seconds, after.seconds, drops, delivered, senders))
         return sorted(found, key=lambda loss: -loss.drops)
 
+    def incast_queue(self, ports: set[int], seconds: float) -> str | None:
+        """The longest queue among `ports` at that time, if many hosts were sending into it."""
+        topology = self.scenario.topology
+        before = next(c for c in reversed(self._history) if c.seconds <= self.job.start_seconds)
+        then = next((c for c in self._history if c.seconds >= seconds), self._history[-1])
+        sending = then.host_sent_bytes > before.host_sent_bytes
+        waits_seconds = 8 * then.port_queue_bytes / topology.port_rates_bps
+        for port in sorted(ports, key=lambda port: -waits_seconds[port])[:1]:
+            senders = int((sending & (then.route_shares[:, port] > 0)).sum())
+            if waits_seconds[port] and senders >= _INCAST_SENDERS:
+                held = f"held {waits_seconds[port] * 1000:.0f} ms of packets"
+                return (
+                    f"port {topology.ports[port].name} {held} ({senders} hosts sending through it)"
+                )
+        return None
+
     def dead_port(self) -> str | None:
         """A port on the job's paths that has dropped packets since it last delivered one."""
         last = self._history[-1]
@@ -164,11 +185,33 @@ def _judge(event: Event, events: list[Event], evidence: _Evidence) -> tuple[str,
         case "stopped":
             return "timeout", said
         case "gave_up":
-            return _why_missing(event, events, evidence)
+            return _starved(event, events, evidence) or _why_missing(event, events, evidence)
         case "closed" if event["missing"]:
-            early = f"`finished` reached the driver before {_tasks(event['missing'])} did"
-            return "rendezvous_closed", f"{early}, so it closed its port"
+            return _why_overtaken(event, evidence)
     return None
+
+
+def _starved(gave_up: Event, events: list[Event], evidence: _Evidence) -> tuple[str, str] | None:
+    """A task whose first dial waited that long for a core would have been late on any network."""
+    job: Any = evidence.job
+    waits_seconds = {}
+    for rank in gave_up["missing"]:
+        dials = (e for e in events if e["kind"] == "dial" and e["host"] == job.hosts[rank])
+        waits_seconds[rank] = next(dials, {}).get("cpu_wait_seconds", 0.0)
+    deadline_seconds = job.driver.timeout_seconds
+    starved = [r for r, wait in waits_seconds.items() if wait >= _STARVED_SHARE * deadline_seconds]
+    if not starved:
+        return None
+    waited = f"waited up to {max(waits_seconds.values()):.3f} s for a free core before dialling"
+    return "timeout", f"{_THE_MACHINE} of {deadline_seconds:g} s: {_tasks(starved)} {waited}"
+
+
+def _why_overtaken(closed: Event, evidence: _Evidence) -> tuple[str, str]:
+    early = f"`finished` reached the driver before {_tasks(closed['missing'])} did"
+    hosts = [getattr(evidence.job, "hosts", ())[rank] for rank in closed["missing"]]
+    if queue := evidence.incast_queue(evidence.driver_ports(hosts), closed["seconds"]):
+        return "incast", f"{queue}, and {early}, so it closed its port"
+    return "rendezvous_closed", f"{early}, so it closed its port"
 
 
 def _why_missing(gave_up: Event, events: list[Event], evidence: _Evidence) -> tuple[str, str]:

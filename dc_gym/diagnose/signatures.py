@@ -1,6 +1,7 @@
 """The error messages that name a cause, and what to try then. They are data, in YAML files."""
 
 import re
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
@@ -21,7 +22,16 @@ class Signature:
     common: bool
     pattern: re.Pattern[str]
     cured_by: re.Pattern[str] | None
+    not_after: re.Pattern[str] | None
     explains: re.Pattern[str] | None
+    alone: Literal["last", "waiting", "silent", "never"]
+    full_above: float | None
+
+    def find(self, line: str) -> re.Match[str] | None:
+        found = self.pattern.search(line)
+        if found and self.full_above and float(found[1]) <= self.full_above * float(found[2]):
+            return None
+        return found
 
 
 @cache
@@ -44,7 +54,10 @@ def signatures() -> tuple[Signature, ...]:
             common=row.get("common", False),
             pattern=any_of(row["match"]),
             cured_by=any_of([row["cured_by"]]) if "cured_by" in row else None,
+            not_after=any_of([row["not_after"]]) if "not_after" in row else None,
             explains=any_of([row["explains"]]) if "explains" in row else None,
+            alone=row.get("alone", "last"),
+            full_above=row.get("full_above"),
         )
         for row in read_table("signatures.yaml")
     )
@@ -52,8 +65,9 @@ def signatures() -> tuple[Signature, ...]:
 
 def classify(text: str) -> str | None:
     """The cause that the text of one training job's error shows, or None."""
+    text = without_guesses(text)
     for signature in signatures():
-        if signature.role != "hint" and signature.pattern.search(text):
+        if signature.role != "hint" and signature.find(text):
             return signature.cause
     return None
 
@@ -64,9 +78,22 @@ def marker(name: str) -> re.Pattern[str]:
     return any_of(read_table("markers.yaml")[name])
 
 
-def advice(cause: str) -> dict[str, Any]:
+def without_guesses(text: str) -> str:
+    """The text with its lists of possible reasons blanked, since they are evidence for none."""
+    return _guess().sub(lambda found: " " * len(found[0]), text)
+
+
+@cache
+def _guess() -> re.Pattern[str]:
+    # Bounded, for a log that was pasted on one line.
+    return re.compile(rf"(?:{marker('guess').pattern})(?:(?!Last error|Caused by: ).){{0,400}}")
+
+
+def advice(cause: str, frameworks: Sequence[str] = ()) -> dict[str, Any]:
     """A cause's `meaning`, its `remedies`, and the bundled scenarios (`cases`) that show it."""
     entry = read_table("advice.yaml")[cause]
+    if own := list(dict.fromkeys(remedy for name in frameworks for remedy in entry.get(name, ()))):
+        return {"meaning": entry.get("in_general", entry["meaning"]), "remedies": own, "cases": []}
     return deepcopy({key: entry[key] for key in ("meaning", "remedies", "cases")})
 
 

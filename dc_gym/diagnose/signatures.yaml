@@ -1,4 +1,4 @@
-# What failures look like. Where several signatures match one line, the first here wins.
+# What failures look like. Where several signatures match one entry, the first here wins.
 #
 # match:  regular expressions, in the syntax that Python and RE2 share; any one is enough
 # role:   cause    stands by itself (the default)
@@ -7,244 +7,481 @@
 #         symptom  what the other workers see when one fails
 #         hint     a warning, which counts only when the job fails and nothing better shows
 # common: any program prints this, so it counts only in a training job's own error
-# cured_by: a later line that shows a retry worked; a group in it must equal the match's first number
+# cured_by: a later line that shows a retry worked; a number in a group must equal the match's first
+# not_after: an earlier line in the file that gives the next match another reason
 # explains: for a hint, the only symptoms that it can account for
+# alone:  when a hint is a failure by itself: as a file's `last` entry (the default), `never`,
+#         whenever nothing cures it and no progress follows, since the job is still `waiting`, or
+#         the same when the logs are otherwise `silent`
+# full_above: the match counts only if its first group is more than this share of its second
+#
+# source: who prints it. A version means that the words were found in that version's source or
+#         binary, in one version or more of a range. Those after a semicolon, or with no version,
+#         were not checked against a release's source.
+
+# Disks
+- cause: disk_full
+  source: Ray 2.61, PyTorch 2.13, NCCL 2.18-2.30
+  match:
+    - 'failed to extend /dev/shm|Error while creating shared memory segment'
+    - 'OutOfDiskError|Local disk is full|PytorchStreamWriter failed'
+    - 'inline_container\.cc:\d+\] \. unexpected pos \d+ vs'
+- cause: disk_full
+  source: glibc 2.36; Windows, HDFS, Kubernetes, YARN
+  match:
+    - 'No space left on device|Disk quota exceeded|not enough space on the disk'
+    - 'DSQuotaExceededException|low on resource: ephemeral-storage|local-dirs (are bad|usable space is below)'
+- cause: disk_full
+  role: hint
+  source: Ray 2.61
+  alone: never
+  explains: 'spill'
+  match:
+    - 'is over \d+(\.\d+)?% full'
 
 # Memory
 - cause: out_of_memory
-  source: JVM, C++, Python, NumPy, CUDA
+  source: XGBoost 1.7-3.2, PyTorch 2.13, NCCL 2.18-2.30, glibc 2.36, libstdc++ 12; JVM, Netty, Python, NumPy, CUDA, Linux
   match:
     - '\b(Spark)?OutOfMemoryError|OutOfDirectMemoryError|(\b|Array)MemoryError\b|GC overhead limit exceeded'
     - 'std::bad_alloc|bad allocation|bad_malloc|Unable to allocate \d|Cannot allocate memory'
     - 'insufficient memory for the Java Runtime|Native memory allocation \(\w+\) failed'
-    - 'cudaErrorMemoryAllocation|Memory allocation error on worker|CUDA.*out of memory'
+    - 'cudaErrorMemoryAllocation|Memory allocation error on worker|(CUDA|Cuda failure).*out of memory'
     - 'Out of memory: Kill|cgroup out of memory|Out of Memory Error \(|(Error|Fatal).*[Oo]ut of memory'
-    - 'cannot allocate memory for thread-local data|Memory allocation still failed'
+    - 'cannot allocate memory for thread-local data|DefaultCPUAllocator: can.t allocate memory'
+    - 'Failed to CUDA (host alloc|malloc|calloc)'
 - cause: out_of_memory
-  source: YARN, Kubernetes, Linux, Slurm, Dask's nanny, Spark
+  source: Spark 4.3, Dask 2022.12-2026.11, Ray 2.61; YARN, Kubernetes, Linux, Slurm
   match:
     - 'exceeding (physical |virtual )?memory limits|running (\d+B )?beyond (the )?\S+ memory limit'
-    - 'OOMKilled|oom[-_]kill(er|:| event)|The node was low on resource: memory|Exceeded job memory limit'
-    - 'exceeded \d+% memory budget|\((JVM|possible container) OOM\)|due to OOM'
+    - 'OOMKilled|invoked oom-killer|oom[-_]kill(:| event)|The node was low on resource: memory'
+    - 'Exceeded job memory limit|task \d+: Out Of Memory|exceeded \d+% memory budget|\(JVM OOM\)'
     - '(?i:exit(ed with)? ?(code|status)(:| is|=)? ?(52|-104|-103)\b)'
+    - '[1-9]\d* Workers \(tasks / actors\) killed due to memory pressure|killed due to the node running low on memory'
+    - 'ObjectStoreFullError'
 - cause: out_of_memory
   role: death
-  source: SIGKILL, which on a cluster is nearly always the memory limit
+  source: SIGKILL, which on a cluster is nearly always the memory limit. Spark 4.3, PyTorch 2.13, bash 5; Slurm, DeepSpeed, Lightning, Open MPI
   match:
-    - '(?i:exit(ed with)? ?(code|status)(:| is|=)? ?137\b)'
-    - '\d+ Killed  +\S|^Killed\s*$'
+    - '(?i:(exit(ed with)?|terminated with|return) ?(code|status) *(:| is|=)? ?(137|-9)\b)'
+    - '\d+ Killed  +\S|^Killed\s*$|task \d+: Killed|is killed by signal: Killed|exited on signal 9\b'
+    - 'Signal 9 \(SIGKILL\) received|terminated with signal SIGKILL|died with <Signals\.SIGKILL'
+- cause: out_of_memory
+  role: death
+  source: Dask 2022.12-2026.11, whose nanny also kills a worker that will not stop
+  not_after: &forced 'Worker process still alive after'
+  match:
+    - 'killed by signal 9\b'
 
 # Loading the library
 - cause: native_library
-  source: ld.so, dyld, Windows, SynapseML's NativeLoader, XGBoost's core.py and NativeLibLoader
+  source: LightGBM 2.2-4.7, XGBoost 0.90-3.2, SynapseML 0.18-1.1.3, around the words of ld.so, dyld, Windows or the JVM
   match:
-    - '(lightgbm|xgboost)\w*\.(so|dll|dylib).*(cannot open shared|too short|invalid ELF|wrong ELF|not found|undefined symbol|not loaded|cannot allocate memory in static|failed to map|incompatible arch|dependent libraries|not a valid Win32|cannot read file data)'
+    - '(lightgbm|xgboost|torch|nccl)\w*\.(so|dll|dylib).*(cannot open shared|too short|invalid ELF|wrong ELF|not found|undefined symbol|not loaded|cannot allocate memory in static|failed to map|incompatible arch|dependent libraries|not a valid Win32|cannot read file data)'
     - 'XGBoost Library \(.*\) could not be loaded|XGBoostLibraryNotFound|Cannot find XGBoost Library'
-    - 'Cannot find lightgbm library|Could not load the native libraries|Failed to load xgboost4j'
+    - 'Cannot find lightgbm library|Could not load the native libraries|[Ff]ailed to load (xgboost4j|NCCL)'
     - 'no (_?lightgbm\w*|lib_lightgbm\w*|xgboost4j) in java\.library\.path'
     - '(Could not find resource|File) \S*(lightgbm|xgboost)\w*\.(so|dll|dylib)'
     - 'Could not initialize class \S*(lightgbmlib|XGBoostJNI)|libgomp\S*: cannot'
     - 'Library not loaded: \S*libomp'
 - cause: native_library
   common: true
-  source: JVM, ld.so
+  source: glibc 2.36; JVM, Python on Windows
   match:
-    - 'UnsatisfiedLinkError|cannot open shared object file|invalid ELF header|\.so: file too short'
+    - 'UnsatisfiedLinkError|cannot open shared object file|invalid ELF header|\.so[\d.]*: (file too short|cannot read file data|wrong ELF)'
     - '(GLIBC|GLIBCXX|CXXABI|GOMP)_[\d.]+.? not found|symbol lookup error|DLL load failed'
+    - 'ImportError: .*undefined symbol'
 
 # GPUs
 - cause: gpu_unavailable
-  source: CUDA, XGBoost, LightGBM, Spark's resource discovery
+  source: LightGBM 2.2-4.7, XGBoost 0.90-3.2, PyTorch 2.13, NCCL 2.18-2.30, Spark 4.3; CUDA, Boost.Compute, NVIDIA's driver, PyTorch's CUDA builds
   match:
-    - 'cudaGetDevice|cudaSetDevice|cudaError(NoDevice|InsufficientDriver|InvalidDevice|DevicesUnavailable|NoKernelImage|InitializationError|SystemDriverMismatch|ECCUncorrectable)'
+    - 'Error running cuda[GS]etDevice|cuda[GS]etDevice\w*(\(\w*\))? failed|rror from cudaGetDevice'
+    - 'cudaError(NoDevice|InsufficientDriver|InvalidDevice|DevicesUnavailable|NoKernelImage|InitializationError|SystemDriverMismatch|ECCUncorrectable)'
     - 'CUDA_ERROR_(NO_DEVICE|INVALID_DEVICE|NOT_INITIALIZED)|no CUDA-capable device|invalid device ordinal'
     - 'CUDA driver version is insufficient|busy or unavailable|no kernel image is available'
     - 'No OpenCL device found|(GPU|CUDA) Tree Learner was not enabled|not compiled with GPU support'
-    - 'Must have at least one device|Check failed: .*(n_gpus|gpu_id|AllVisibleGPUs|NumVisible)'
-    - 'resource\.gpu\.amount` is required|No (visible )?GPUs? (is |are )?(found|available).*(Error|Exception)'
-    - '(Error|Exception).*(No (visible )?GPUs? (is |are )?(found|available)|NVML_ERROR|Driver Not Loaded)'
-    - 'Resource: gpu, with addresses: .* is less than|libcuda\.so\S* cannot open'
-    - 'Couldn.t (get|allocate) (the )?(gpu|GPU)|uncorrectable ECC error|GPU has fallen off the bus'
+    - 'Must have at least one device|Check failed: .*(n_gpus|gpu_id|AllVisibleGPUs)'
+    - 'resource\.gpu\.amount` is required|Couldn.t get the gpu id'
+    - '(Error|Exception).*([Nn]o (visible |CUDA )?GPUs? (is |are )?(found|available)|NVML_ERROR|Driver Not Loaded)'
+    - 'Resource: gpu, with addresses: .* is less than|Error: .*libcuda\.so\S* cannot open'
+    - 'uncorrectable ECC error|GPU has fallen off the bus|Duplicate GPU detected|Ranks are using the same GPU'
+    - 'Torch not compiled with CUDA enabled|Found no NVIDIA driver|NVIDIA driver on your system is too old'
 - cause: gpu_unavailable
   role: hint
-  source: XGBoost, which goes on with the CPU; NVIDIA's tools
+  source: XGBoost 1.2-3.2, which goes on with the CPU; NVIDIA's tools
+  alone: never
   explains: 'CUDA|NCCL|training failed'
   match:
     - 'No visible GPU is found|Failed to initialize NVML|NVIDIA-SMI has failed'
 
+# Too few workers
+- cause: too_few_workers
+  source: Spark 4.3, Dask 2022.12-2026.11, SynapseML after 1.1.3
+  match:
+    - 'Only \d+/\d+ workers arrived'
+    - '\[SPARK-24819\]|BarrierJobSlotsNumberCheckFailed'
+    - 'LightGBMMissingTasksException|driver received network reports from \d+ of'
+
 # Ports and addresses
 - cause: port_in_use
-  source: LightGBM's linkers_socket.cpp and dask.py, SynapseML's NetworkManager
+  source: LightGBM 3.3-4.7 (dask.py), SynapseML 0.18-1.1.3, Rabit of XGBoost 0.90-1.7
   match:
-    - '(Could not|Failed to) find (an? )?open port'
+    - 'Could not find (an? )?open port|ReConnectLink fail to bind'
     - 'Found duplicates in .machines|has multiple Dask worker processes running on it'
 - cause: port_in_use
-  source: LightGBM's linkers_socket.cpp; SynapseML tries again
+  source: LightGBM 2.2-4.7; SynapseML tries again
   cured_by: 'Binding port (\d+) succe'
   match:
     - 'Binding port \d+ failed'
 - cause: port_in_use
   common: true
-  source: the kernel
+  source: glibc 2.36, PyTorch 2.13; libuv, Windows
   match:
-    - 'Address already in use|EADDRINUSE|Only one usage of each socket address'
+    - 'The server socket has failed to listen on any'
+    - '[Aa]ddress already in use|EADDRINUSE|Only one usage of each socket address'
 - cause: bad_address
-  source: LightGBM's linkers_socket.cpp, Rabit's socket.h
+  source: LightGBM 2.2-4.7, Rabit 2017-2020, XGBoost 1.7-3.2, NCCL 2.18-2.30, Gloo of PyTorch 2.13
   match:
     - 'Machine list file doesn.t contain (the )?local machine|Machine list file.\S+ doesn.t exist'
     - 'Cannot find any ip and port|cannot obtain address of|Failed to get addr(ess)? info'
+    - '(Bootstrap|NET/Socket) : no (socket )?interface found|Unable to find (address|interface) for'
+- cause: bad_address
+  role: symptom
+  source: A peer gave a loopback address as its own. Gloo of PyTorch 2.13, NCCL 2.18-2.30, Rabit 2017-2020, XGBoost 1.7-3.2
+  match:
+    - 'connect \[(127\.[\d.]+|::1)\]:\d+: |(refused|connectFullMesh|timed out connecting).*remote=\[(127\.|::1\])'
+    - '[Cc]onnect to 127\.[\d.]+<\d+> (failed|returned .* exceeded)'
+    - '(?i:connect(ing)? to \(failed\): \[(127\.|localhost))'
+- cause: bad_address
+  role: symptom
+  common: true
+  source: Debian and Ubuntu give a host's own name this address
+  match:
+    - '127\.0\.1\.1\b.*(refused|timed out)|(refused|timed out).*127\.0\.1\.1\b'
+- cause: bad_address
+  role: hint
+  source: PyTorch 2.13, which tries until its time-out
+  alone: waiting
+  explains: 'client socket|C10d store'
+  match:
+    - 'The IPv4 network addresses of .* cannot be retrieved'
 - cause: bad_address
   common: true
-  source: the resolver, the kernel
+  source: glibc 2.36; JVM, Python, macOS
   match:
     - 'UnknownHostException|UnresolvedAddressException|gaierror|Name or service not known'
     - 'Temporary failure in name resolution|nodename nor servname|Cannot assign requested address'
+- cause: bad_address
+  role: hint
+  source: PyTorch 2.13. On one machine it does no harm
+  alone: never
+  explains: 'connectFullMesh|gloo.*[Cc]onnect[ i]'
+  match:
+    - 'Unable to resolve hostname to a \(local\) address'
 
 # Data
 - cause: empty_partition
-  source: LightGBM's dataset.cpp and basic.py, XGBoost4J-Spark
+  source: LightGBM 2.2-4.7, LightGBM 2.1, XGBoost4J-Spark 0.90-3.2; scikit-learn, NumPy
   match:
     - 'Check failed: \(?num_data\)? ?> ?\(?0|Input data must be 2 dimensional and non empty'
-    - 'detected an empty partition|Cannot construct Dataset since there (is|are) no(t useful| useful| data)'
+    - 'detected an empty partition|Cannot construct Dataset since there are not useful'
     - 'Data file \S+ is empty|Found array with 0 sample|need at least one array to (stack|concatenate)'
-    - 'The (num_data|number of rows) (should|must) be (greater|larger) than (0|zero)'
     - '(Error|Exception|Fatal).*(?i:empty (partition|dataset|shard))'
 - cause: empty_partition
   common: true
-  source: Scala's collections, Spark's RDD
+  source: Spark 4.3; Scala's collections
   match:
     - 'next on empty iterator|UnsupportedOperationException: empty collection'
 - cause: empty_partition
   role: hint
-  source: SynapseML, XGBoost
+  source: SynapseML 0.18-1.1.3, XGBoost 1.2-3.2
   match:
-    - 'Empty dataset at worker|(?i:encountered (an )?empty partition)|has an empty DMatrix'
+    - 'Empty dataset at worker|encountered empty partition|has an empty DMatrix'
     - 'Detected an empty partition in the training data'
 
 # Crashes
 - cause: worker_crash
-  source: HotSpot, glibc, the shell, Python's faulthandler
+  source: glibc 2.36, Dask 2022.12-2026.11; HotSpot, Linux, Windows
   match:
     - 'SIGSEGV|SIGBUS|SIGILL|SIGFPE|EXCEPTION_ACCESS_VIOLATION|exception: access violation'
     - 'Segmentation fault|segfault at|Illegal instruction|Bus error|Floating point exception'
     - 'double free or corruption|corrupted (size vs|double-linked)|(free|malloc|munmap_chunk)\(\): \w'
-    - 'stack smashing detected|killed by signal (4|7|8|11)\b'
+    - 'stack smashing detected|killed by signal (4|7|8|11)\b|Unexpected (bus error|segmentation fault)'
 - cause: worker_crash
   role: death
-  source: HotSpot, Spark, YARN, Dask
+  source: Spark 4.3, PyTorch 2.13, HotSpot 17; YARN
   match:
-    - 'A fatal error has been detected by the Java Runtime|killed by signal 9\b'
-    - '(?i:exit(ed with)? ?(code|status)(:| is|=)? ?(132|135|136|139|-11)\b)'
-- cause: worker_crash
-  role: abort
-  source: the C++ runtime, the shell, Spark, YARN, Dask
-  match:
-    - 'SIGABRT|\(core dumped\)|Fatal Python error|killed by signal 6\b'
-    - '(?i:exit(ed with)? ?(code|status)(:| is|=)? ?(134|-6)\b)'
-    - 'Python worker exited unexpectedly|KilledWorker'
+    - 'A fatal error has been detected by the Java Runtime'
+    - '(?i:(exit(ed with)?|terminated with|return) ?(code|status) *(:| is|=)? ?(132|135|136|139|-4|-7|-8|-11)\b)'
+    - 'DataLoader worker \(pid.*\) exited unexpectedly'
 
 # Deadlines
 - cause: timeout
-  source: SynapseML's driver, Spark's barrier, XGBoost's tracker and SparkParallelismTracker
+  source: Spark 4.3, XGBoost 0.90-3.2, Rabit 2020, LightGBM 2.2-4.7; the JVM, for SynapseML after 1.1.3
   match:
-    - 'Accept timed out|The coordinator didn.t get all barrier sync requests'
+    - 'Accept timed out|The coordinator didn.t get all'
     - 'Unable to get \d+ (workers|cores) for XGBoost training|Timeout waiting for the tracker'
-    - 'Failed to start tracker, timeout|(Socket|socket) (recv|send) (timed out|timeout)'
-    - 'Timed out waiting for (all )?workers|(?i:tracker (has )?timed out)|Only \d+/\d+ workers arrived'
+    - 'Failed to start tracker, timeout|Timed out waiting for workers to connect'
     - 'Socket (recv|send) error.*(Resource temporarily unavailable|\b(11|10060)\)?\s*$)'
-    - 'Poll timeout|\[rabit\].*(timed out|timeout)|exit due to (rabit )?time ?out'
+    - 'Poll timeout|exit due to time out'
+- cause: timeout
+  source: PyTorch 2.13 and its Gloo; ProcessGroupNCCL (read at no known version), Slurm
+  match:
+    - 'Watchdog caught collective operation timeout|NCCL timeout in: |watchdog got stuck for \d+'
+    - 'dump signal due to a collective timeout|Timed out waiting \d+ms for|(Read|Write) timeout \['
+    - 'Timed out after \d+ seconds waiting for clients|Timed out initializing process group'
+    - 'failed to pass monitoredBarrier|DUE TO TIME LIMIT'
 - cause: timeout
   role: death
-  source: Spark's HeartbeatReceiver, Dask's scheduler
+  source: Spark 4.3, Dask 2022.12-2026.11
   match:
-    - 'Executor heartbeat timed out|with no recent heartbeats|Worker failed to heartbeat'
+    - 'Executor heartbeat timed out|with no recent heartbeats|orker lost: Not receiving heartbeat|Worker failed to heartbeat'
+
+# A process stopped itself, perhaps over one of the above
+- cause: worker_crash
+  role: abort
+  source: Spark 4.3, Dask 2022.12-2026.11, PyTorch 2.13, bash 5; Python, YARN
+  match:
+    - 'SIGABRT|\(core dumped\)|Fatal Python error|killed by signal 6\b'
+    - '(?i:(exit(ed with)?|terminated with|return) ?(code|status) *(:| is|=)? ?(134|-6)\b)'
+    - 'KilledWorker|marked as failed because \d+ workers died'
+- cause: worker_crash
+  role: abort
+  source: Spark 4.3, whose executor takes its Python workers with it
+  not_after: 'Executor self-exiting|RECEIVED SIGNAL TERM'
+  match:
+    - 'Python worker exited unexpectedly'
+
+# Ray lost a node or a worker
+- cause: peer_lost
+  role: death
+  source: Ray 2.61; Slurm
+  match:
+    - 'has been marked dead because|missing too many heartbeats|NodeDiedError|its node has died'
+    - 'actor.s node was terminated|interrupted by node preemption|DUE TO (PREEMPTION|NODE FAILURE)'
+    - 'Raylet is terminated|LocalRayletDiedError'
+- cause: worker_crash
+  role: death
+  source: Ray 2.61
+  match:
+    - 'A worker died or was killed|its worker process has died|WorkerCrashedError|OwnerDiedError'
+    - 'The actor died unexpectedly before finishing|Worker exit type: SYSTEM_ERROR'
 
 # The network
 - cause: peer_unreachable
   role: symptom
-  source: LightGBM's linkers_socket.cpp, Rabit
+  source: LightGBM 2.2-4.7, XGBoost 1.7-3.2, Rabit 2017-2020
   match:
     - 'Socket (recv|send) error.*(No route to host|unreachable|Connection timed out|\b(101|110|113)\)?\s*$)'
-    - '[Ff]ailed to connect to (rank|peer|other workers|ring (next|prev))|failed to link|connect to peer failed'
-- cause: peer_unreachable
-  common: true
-  source: the kernel
-  match:
-    - 'NoRouteToHostException|No route to host|(Network|Host) is unreachable|EHOSTUNREACH'
-    - 'ConnectException: Connection timed out|(?i:\bconnect timed out)|\[Errno 110\]'
-    - 'Timed out trying to connect to'
+    - '[Ff]ailed to connect to (other workers|ring next)|(?i:connect(ing)? to \(failed\): )'
 - cause: peer_unreachable
   role: symptom
-  source: LightGBM's linkers_socket.cpp, whose waits grow from 200 ms to half a minute
+  source: PyTorch 2.13 and its Gloo, NCCL 2.18-2.30, Ray 2.61, Spark 4.3, Gloo 2019
+  match:
+    - 'All masters are unresponsive'
+    - 'The client socket has timed out after|timed out connecting: |Connect timeout \['
+    - 'connect \[[^\]]+\]:\d+: \w|connectFullMesh failed.*(refused|No route|unreachable)'
+    - '[Cc]onnect to \S+<\d+> (failed|returned .* exceeded)|Connect: exceeded (retries|timeouts)'
+    - 'Got completion from peer .* with (error |status=)(12|IBV_WC_RETRY_EXC_ERR)'
+    - 'Failed to connect to GCS (at address|within)|Failed to connect to GCS\. '
+    - '(Unable to connect to GCS \(ray head\)|Failed to connect to Ray cluster) at'
+- cause: peer_unreachable
+  common: true
+  source: glibc 2.36, Dask 2022.12-2026.11; JVM, Netty
+  match:
+    - 'NoRouteToHostException|No route to host|Network is unreachable|Host is unreachable|EHOSTUNREACH'
+    - 'ConnectException: Connection timed out|(?i:\bconnect timed out)|\[Errno 110\]|errno: 110\b'
+    - 'failed( with error\(-110\))?: Connection timed out'
+    - 'Timed out trying to connect to|Read error \[.*Connection timed out'
+- cause: peer_unreachable
+  role: symptom
+  source: LightGBM 2.2-4.7, whose waits grow from 200 ms to half a minute
   cured_by: &linked 'Connected to rank (\d+)|Local rank: \d+, total|Start training from score'
   match:
-    - 'Connect(ing)? to rank \d+ failed, wait(ing)? for \d{4}'
+    - 'Connecting to rank \d+ failed, waiting for \d{4}'
 - cause: peer_unreachable
   role: hint
-  source: the first of those retries; when the last fails, LightGBM sends on the dead socket
+  source: LightGBM 2.2-4.7, the first of those retries; when the last fails, it sends on the dead socket
   cured_by: *linked
   explains: 'Socket send error'
   match:
-    - 'Connect(ing)? to rank \d+ failed'
+    - 'Connecting to rank \d+ failed'
+- cause: bad_address
+  role: hint
+  source: Rabit 2017-2020, XGBoost 1.7-3.2, when the tracker gave a loopback address as its own
+  alone: waiting
+  cured_by: &ranked 'got (new )?rank \d|connected to the tracker'
+  explains: '\(failed\)|[Tt]racker'
+  match:
+    - '(?i:retry connect(ing)? to ip\(retry time:? \d+\): \[127\.)|Retrying connection to 127\.'
+- cause: peer_unreachable
+  role: hint
+  source: Rabit 2017-2020, XGBoost 1.7-3.2
+  alone: waiting
+  cured_by: *ranked
+  explains: '\(failed\)|Socket Connect Error|training failed|Tracker Process'
+  match:
+    - '(?i:retry connect(ing)? to ip\(retry time)|Retrying connection to \S+ for the \d+ time'
 - cause: timeout
   role: symptom
   common: true
-  source: JVM, Python, Dask
+  source: Dask 2022.12, PyTorch 2.13; JVM, Scala, Python, earlier PyTorch
   match:
     - 'TimeoutException|TimeoutError|socket\.timeout|Futures? timed out|Timed out during'
+    - '(wait|barrier) timeout after \d+ms|Socket Timeout'
 - cause: rendezvous_closed
   role: symptom
   common: true
-  source: the kernel
+  source: glibc 2.36, PyTorch 2.13; Python, Windows
   match:
-    - 'Connection refused|ConnectionRefusedError|ECONNREFUSED|actively refused it'
+    - 'Connection refused|ConnectionRefusedError|ECONNREFUSED|actively refused it|RendezvousClosedError'
 - cause: rendezvous_closed
   role: symptom
-  source: SynapseML's NetworkManager, Rabit, XGBoost's comm.cc
+  source: SynapseML 1.0.5-1.1.3 (bad network information) and later
   match:
     - 'could not reach the driver network topology endpoint|Received bad network information'
-    - '(?i:failed to connect to (the )?tracker)|Connect to \(.*\) failed'
 - cause: peer_lost
   role: symptom
-  source: LightGBM's socket_wrapper.hpp, Rabit, XGBoost's collective
+  source: LightGBM 2.2-4.7, Rabit 2017-2020, XGBoost 1.7-3.2, NCCL 2.18-2.30
   match:
-    - 'Socket (recv|send) error|Socket (Recv|Send)(All|Str)? Error'
-    - '(?i:(allreduce|allgather\w*|broadcast) failed)|Encountered EOF|Invalid (read|write)\b.*collective'
+    - 'Socket (recv|send) error|Socket (Recv|Send)All Error'
+    - '(?i:(allreduce|allgather\w*|broadcast) failed)|Encountered EOF'
     - 'collective/.*(EOF|Poll error|Connection reset|Broken pipe|closed)|Poll error condition'
-    - 'Poll hung up on the other end|Ring Allreduce failed'
-    - 'NCCL (failure|error).*(remote process exited|unhandled system)'
+    - 'Poll hung up on the other end|remote process exited|ncclRemoteError|Connection closed by remote peer'
 - cause: peer_lost
   role: symptom
   common: true
-  source: the kernel, Dask
+  source: glibc 2.36, Dask 2022.12-2026.11, PyTorch 2.13 and its Gloo
   match:
     - 'Connection reset|ConnectionResetError|Broken pipe|BrokenPipeError|CommClosedError'
+    - 'Connection closed by peer|Socket (unexpectedly )?closed \[|[Ff]ailed to recv, got 0 bytes'
+    - 'NCCL communicator was aborted'
+- cause: peer_unreachable
+  role: symptom
+  common: true
+  source: PyTorch 2.13, XGBoost 2.1-3.2, when they name no reason
+  match:
+    - 'Failed to connect to the tracker'
+    - 'RendezvousConnectionError|connectFullMesh failed|The client socket has failed to connect'
 
 # A process is gone, and the line does not say why
 - cause: worker_crash
   role: abort
-  source: the C++ runtime
+  source: libstdc++ 12
   match:
     - 'terminate called'
 - cause: peer_lost
   role: death
-  source: Spark, YARN, Databricks
+  source: Spark 4.3; YARN, Databricks
   match:
     - 'ExecutorLostFailure.*([Dd]ecommission|[Pp]reempt|spot instance|on a .lost. node)'
+    - '(ExecutorLostFailure|Lost executor \d+).*: [Ww]orker lost'
 - cause: worker_crash
   role: death
-  source: Spark
+  source: Spark 4.3
   match:
     - 'ExecutorLostFailure'
+- cause: unknown
+  role: death
+  source: PyTorch 2.13, when torchrun itself is told to stop
+  match:
+    - 'Received \S+ death signal|SignalException: Process \d+ got signal'
 - cause: worker_crash
   role: hint
-  source: Spark, Dask
+  source: Spark 4.3, Dask 2022.12-2026.11
+  not_after: *forced
   explains: 'Socket (recv|send)|refused'
   match:
     - 'Lost executor \d+.*(Remote RPC client disassociated|exited with code [1-9])'
     - 'nanny - WARNING - Restarting worker'
+- cause: peer_lost
+  role: hint
+  source: Spark 4.3, whose master may notice later than the driver
+  alone: never
+  explains: 'Remote RPC client disassociated'
+  match:
+    - 'Telling app of lost worker'
 - cause: out_of_memory
   role: hint
-  source: Dask
+  source: Dask 2022.12-2026.11
   match:
     - 'Worker is at \d+% memory usage\. Pausing'
+- cause: out_of_memory
+  role: hint
+  source: the status report of earlier Ray Tune
+  alone: never
+  full_above: 0.95
+  cured_by: 'Memory usage on this node: '
+  match:
+    - 'Memory usage on this node: (\d+\.?\d*)/(\d+\.?\d*) GiB'
+
+# A job that is still waiting
+- cause: peer_lost
+  role: hint
+  source: Dask 2026.11
+  alone: waiting
+  cured_by: 'Remove client|Finished linking network'
+  explains: 'Cancelled'
+  match:
+    - 'Removing worker .* caused the cluster to lose'
+- cause: peer_unreachable
+  role: hint
+  source: Dask 2022.12-2026.11, when a worker has not reached its scheduler
+  alone: waiting
+  explains: 'Cancelled'
+  match:
+    - 'Timed out starting worker'
+- cause: too_few_workers
+  role: hint
+  source: SynapseML 0.18-1.1.3, whose driver logs nothing when it stops waiting
+  alone: waiting
+  cured_by: 'driver (writing back|closing all sockets)|NetworkInit|\[LightGBM\] \['
+  explains: &given_up 'imed out|Timeout|cancelled|Interrupt'
+  match:
+    - 'driver expecting \d+ connections|driver using barrier execution mode'
+- cause: too_few_workers
+  role: hint
+  source: Spark 4.3
+  alone: waiting
+  cured_by: 'Starting task \d|\(\d+ \+ [1-9]\d*\) / \d+\]'
+  explains: *given_up
+  match:
+    - 'Barrier stage in job \d+ requires \d+ slots|Initial job has not accepted any resources'
+- cause: too_few_workers
+  role: hint
+  source: Ray 2.61
+  alone: waiting
+  cured_by: &placed 'Started training worker group|Setting up process group|Start(ed|ing) distributed worker'
+  explains: *given_up
+  match:
+    - 'No available node types can fulfill|cannot be scheduled right now|infeasible resource requests'
+    - 'No trial is running and no new trial has been started|The worker group startup timed out'
+    - 'Training has not started in the last \d+ seconds'
+- cause: too_few_workers
+  role: hint
+  source: Spark 4.3, PyTorch 2.13, which repeat this while they wait
+  explains: *given_up
+  match:
+    - 'waiting under the global sync since|Waiting in store based barrier'
+- cause: timeout
+  role: hint
+  source: LightGBM 2.2-4.7, which says when it leaves the network, and may wait for a peer for hours
+  alone: silent
+  cured_by: 'Finished linking network|Stopping worker at'
+  match:
+    - 'Local rank: \d+, total number'
+- cause: timeout
+  role: hint
+  source: xgboost.spark 2.1-3.2
+  alone: silent
+  cured_by: 'Finished xgboost training'
+  match:
+    - 'Running xgboost-\S+ on \d+ workers'
+- cause: too_few_workers
+  role: hint
+  source: Ray 2.61
+  alone: silent
+  cured_by: *placed
+  match:
+    - 'Attempting to start training worker group'

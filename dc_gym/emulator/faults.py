@@ -6,10 +6,10 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from dc_gym.emulator.processes import Worker
+import psutil
+
 from dc_gym.emulator.run import Run, Stage
 from dc_gym.scenario import faults
 
@@ -57,20 +57,29 @@ class Saboteur:
             shaper.impair(fault.link, rate_bps)
             if fault.for_seconds:
                 loop.call_later(fault.for_seconds, partial(shaper.repair, fault.link, rate_bps))
-        elif isinstance(fault, faults.OnWorker) and run is not None:
+        elif isinstance(fault, faults.OnProcesses) and run is not None:
             for worker in run.workers_on(fault.host):
+                send: Callable[[int], None] = worker.signal
+                if fault.process is not None:
+                    send = partial(_signal_each, worker.tree(fault.process))
                 if isinstance(fault, faults.Kill):
-                    worker.signal(signal.Signals[fault.signal])
+                    send(signal.Signals[fault.signal])
                 elif isinstance(fault, faults.Pause):
-                    worker.signal(signal.SIGSTOP)
+                    send(signal.SIGSTOP)
                     if fault.for_seconds:
-                        loop.call_later(fault.for_seconds, partial(worker.signal, signal.SIGCONT))
+                        loop.call_later(fault.for_seconds, partial(send, signal.SIGCONT))
                 elif isinstance(fault, faults.LimitMemory):
-                    _limit_memory(worker, fault.headroom_bytes)
+                    for process in worker.tree(fault.process):
+                        _limit_memory(process, fault.headroom_bytes)
 
 
-def _limit_memory(worker: Worker, headroom_bytes: int) -> None:
-    data_pages = int(Path(f"/proc/{worker.pid}/statm").read_text().split()[5])
-    limit_bytes = data_pages * resource.getpagesize() + headroom_bytes
-    with suppress(ProcessLookupError, PermissionError):  # it is gone, or already has less
-        resource.prlimit(worker.pid, resource.RLIMIT_DATA, (limit_bytes, limit_bytes))
+def _signal_each(processes: list[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
+def _limit_memory(process: psutil.Process, headroom_bytes: int) -> None:
+    with suppress(psutil.Error):  # it is gone, or already has less
+        limit_bytes = process.memory_info().data + headroom_bytes
+        process.rlimit(resource.RLIMIT_DATA, (limit_bytes, limit_bytes))

@@ -17,6 +17,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
+import psutil
+
 from dc_gym.emulator.launcher import Fork
 from dc_gym.emulator.loop import Loop
 from dc_gym.errors import EmulatorError
@@ -89,10 +91,11 @@ class Worker:
         role: str,
         host: str,
         process: tuple[Fork, socket.socket, int],
+        has_tree: bool = False,
     ) -> None:
-        self.role, self.host = role, host
+        self.role, self.host, self._has_tree = role, host, has_tree
         self._fork, self._control, self._output_fd = process
-        self.ready = False
+        self.ready, self.alive = False, True
         self.report: Message = {}  # the latest value of every field it has sent
         self.exit_code: int | None = None  # negative for a signal, as in subprocess
         self._loop, self._listener = loop, listener
@@ -116,21 +119,31 @@ class Worker:
     def sockets(self) -> SocketTally:
         return SocketTally(self.pid)
 
-    @property
-    def alive(self) -> bool:
-        return self.exit_code is None
-
     def tell(self, **message: Any) -> None:
         if self.alive:
             with suppress(ConnectionError):  # it has just died, and its exit will say how
                 self._control.sendall(json.dumps(message).encode() + b"\n")
 
     def signal(self, number: int = signal.SIGKILL) -> None:
-        """Signal it and its process group. SIGKILL also ends the stopped and the stubborn."""
+        """Signal it and all it has started. SIGKILL also ends the stopped and the stubborn."""
         if self.alive:
+            descendants = self.tree()[1:] if self._has_tree else []  # while it is their ancestor
             for send in (os.kill, os.killpg):
                 with suppress(ProcessLookupError):
                     send(self.pid, number)
+            for process in descendants:
+                with suppress(ProcessLookupError, psutil.Error):
+                    if os.getpgid(process.pid) != self.pid:
+                        process.send_signal(number)
+
+    def tree(self, words: str | None = None) -> list[psutil.Process]:
+        """It and then its descendants, or those of them with `words` in their command line."""
+        root, found = psutil.Process(self.pid), []
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                if words is None or words in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
 
     def reap_if_dying(self) -> None:
         """A dying process closes its sockets a moment before its exit can be seen."""
@@ -168,6 +181,7 @@ class Worker:
         if last_line := self._output.drain():
             self._on_output(last_line)
         self.exit_code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        self.alive = False
         self._loop.unwatch(self._pidfd)
         os.close(self._pidfd)
         os.close(self._output_fd)

@@ -70,19 +70,31 @@ class OnWorker(Fault):
         return super()._misfit(job, topology)
 
 
-class Kill(OnWorker, Timed):
+class OnProcesses(OnWorker, Timed):
+    """Strikes the worker and all it has started, or those with `process` in their command line."""
+
+    process: str | None = Field(None, min_length=1)
+
+    def _misfit(self, job: Job, topology: Topology) -> FieldError | None:
+        if self.process is not None and not job.has_process_trees:
+            problem = f"{job.name} has one process on a host"
+            return FieldError(f"{problem}; remove it, or name a command job", "process")
+        return super()._misfit(job, topology)
+
+
+class Kill(OnProcesses):
     kind: Literal["kill"]
     host: Name
     signal: Literal["SIGKILL", "SIGTERM", "SIGSEGV", "SIGABRT"] = "SIGKILL"
 
 
-class Pause(OnWorker, Timed):
+class Pause(OnProcesses):
     kind: Literal["pause"]
     host: Name
     for_seconds: Duration | None = Field(None, alias="for")  # for good if left out
 
 
-class LimitMemory(OnWorker, Timed):
+class LimitMemory(OnProcesses):
     kind: Literal["limit_memory"]
     host: Name | None = None  # every worker of the job if left out
     headroom_bytes: Size = Field(alias="headroom")  # beyond what it holds at that moment
@@ -100,7 +112,9 @@ class TakePort(OnWorker):
 
     def _misfit(self, job: Job, topology: Topology) -> FieldError | None:
         if not job.has_fixed_port:
-            return FieldError(f"{job.name} has no fixed port; name a lightgbm job", "job")
+            return FieldError(
+                f"{job.name} has no fixed port; name a lightgbm job or a command", "job"
+            )
         return super()._misfit(job, topology)
 
 

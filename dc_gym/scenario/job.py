@@ -4,6 +4,7 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -24,6 +25,7 @@ _HOST_LIST: TypeAdapter[tuple[str, ...]] = TypeAdapter(
     Annotated[tuple[Name, ...], Field(min_length=1)]
 )
 _HOST_COUNT: TypeAdapter[int] = TypeAdapter(Count)
+_resolved = cache(resolve_name)
 
 
 def _hosts_or_count(given: Any) -> tuple[str, ...] | int:
@@ -56,6 +58,7 @@ class Job(Section):
     reports_progress: ClassVar[bool] = True  # to agents of the tier `hinted` on its hosts
     draws_anew: ClassVar[bool] = False  # each episode fills in its `seed`, unless it has one
     has_fixed_port: ClassVar[bool] = False  # which the fault `take_port` can take
+    has_process_trees: ClassVar[bool] = False  # its workers start processes of their own
     loads_library: ClassVar[bool] = False  # which the fault `break_library` can damage
 
     @abstractmethod
@@ -136,7 +139,7 @@ def slug(name: str) -> str:
 
 def implementation(given: Any) -> Any:
     """What a job's `emulated_by` or `simulated_by` stands for."""
-    return resolve_name(given) if isinstance(given, str) else given
+    return _resolved(given) if isinstance(given, str) else given
 
 
 def check_hosts(topology: Topology, **fields: str | Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """The base of every section of a scenario, and validation errors turned into one line."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -34,11 +35,16 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    @classmethod
+    @cache
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, raw: Any) -> Any:
         if isinstance(raw, dict):
-            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            keys = cls._keys()
             for key in raw:
                 if key not in keys:
                     raise FieldError(f"unknown key; {suggest(key, keys)}", str(key))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, JsonValue, field_validator, model_validator
 
+from dc_gym.host.actions import CAP_FLOOR
 from dc_gym.scenario.fabrics import AnyFabric, Fabric
 from dc_gym.scenario.faults import AnyFault, OnLink, Timed
 from dc_gym.scenario.job import Job
@@ -53,7 +54,7 @@ class Scenario(Document):
     window_limit_bytes: Size | None = Field(None, alias="window_limit")  # in flight on a connection
     step_seconds: Duration = Field(0.02, alias="step")
     time_limit_seconds: Duration = Field(TIME_LIMIT_SECONDS, alias="time_limit")
-    cap_floor: float = Field(0.01, strict=True, gt=0, le=1)
+    cap_floor: float = Field(CAP_FLOOR, strict=True, gt=0, le=1)
     placement: Literal["fixed", "random"] = "fixed"
     jobs: tuple[AnyJob, ...] = Field(min_length=1, max_length=MAX_JOBS)
     faults: tuple[AnyFault, ...] = Field((), max_length=MAX_FAULTS)

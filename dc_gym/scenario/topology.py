@@ -1,7 +1,7 @@
 """The network as an inert graph. It fixes the order of hosts and ports for everyone."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -124,9 +124,20 @@ class Topology:
             shares[self.port_index[edge, host]] += weight
             by_edge[edge] += weight
         for edge, weight in by_edge.items():
-            indices, spread = self._spread(self.edge_switch(source), edge)
-            shares[indices] += weight * spread
+            if edge != (start := self.edge_switch(source)):
+                indices, spread = self._spread(start, edge)
+                shares[indices] += weight * spread
         return shares
+
+    def route_ports(self, source: str, targets: Iterable[str]) -> set[int]:
+        """The ports that data from `source` to those hosts may cross."""
+        ports, edges = set(), set()
+        for host in targets:
+            edges.add(edge := self.edge_switch(host))
+            ports.add(self.port_index[edge, host])
+        for edge in edges:
+            ports.update(self._spread(self.edge_switch(source), edge)[0].tolist())
+        return ports
 
     def _spread(self, start: str, edge: str) -> _Spread:
         """The ports between two edge switches, and the share of the traffic on each."""

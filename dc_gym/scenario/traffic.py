@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -41,9 +42,10 @@ class Traffic:
         ]
         self._latest: dict[int, _Paths] = {}  # by job; shared with the copies that `on` makes
         self._bursts_bytes = np.minimum([job.burst_bytes() for job in jobs], _ENDLESS_BYTES)
-        self.driver_ports = np.array(
-            [driver_ports(topology, job, job.worker_hosts(topology)) for job in jobs]
-        )
+        self.driver_ports = np.zeros((len(jobs), len(topology.ports)), bool)
+        for index, job in enumerate(jobs):
+            if job.driver_host is not None:
+                self.driver_ports[index] = driver_ports(topology, job, job.worker_hosts(topology))
         self.wire_bytes = WIRE_BYTES_PER_BYTE * np.array(
             [job.expected_bytes(topology) * job.scored for job in jobs], dtype=float
         )
@@ -82,6 +84,11 @@ class Traffic:
         # With the network to itself, a job goes at the pace of its busiest link.
         self.seconds_per_byte: Floats = np.maximum(seconds_per_byte.max(axis=1), 1e-15)
         self.link_use: Floats = seconds_per_byte / self.seconds_per_byte[:, None]  # jobs × links
+        # The links that each job uses, end to end; and for each job where its ports begin, where
+        # its hosts' links begin, and where those end.
+        used, link_count = np.flatnonzero(self.link_use), len(rates_bps)
+        edges = link_count * np.arange(len(paths))[:, None] + (0, len(topology.ports), link_count)
+        self.used_links, self.link_spans = used % link_count, used.searchsorted(edges)
         # The queue that one uncapped burst of all its hosts builds, in buffers of the worst port.
         excess_bps = np.maximum(peaks_bps - topology.port_rates_bps, 0)
         overloads = (excess_bps / topology.port_buffers_bytes).max(axis=1)
@@ -93,17 +100,25 @@ class Traffic:
             return latest
         topology, peers, port_count = self._topology, self._peers[index], len(self._topology.ports)
         link_shares, peaks_bps = np.zeros(port_count + len(topology.hosts)), np.zeros(port_count)
-        paths = _Paths(routes, link_shares, peaks_bps, [], [])
+        paths, port_shares = (
+            _Paths(routes, link_shares, peaks_bps, [], []),
+            link_shares[:port_count],
+        )
         total = sum(sum(amounts.values()) for amounts in peers.values())
         for sender, shares in peers.items():
-            host, weights = topology.host_index[sender], np.array(list(shares.values())) / total
-            by_peer = np.array([_shares(topology, known, (index, sender, p)) for p in shares])
-            link_shares[:port_count] += (crossing := weights @ by_peer)
-            link_shares[port_count + host] = host_share = weights.sum()
-            peaks_bps += by_peer.max(axis=0) * topology.host_rates_bps[host]
+            host, weights = topology.host_index[sender], [part / total for part in shares.values()]
+            by_peer = [_shares(topology, known, (index, sender, peer)) for peer in shares]
+            if len(shares) == 1:  # most are, and this is much quicker
+                host_share, crossing, peaks = weights[0], weights[0] * by_peer[0], by_peer[0]
+            else:
+                host_share, crossing = np.add.reduce(weights), np.matmul(weights, by_peer)
+                peaks = reduce(np.maximum, by_peer)
+            port_shares += crossing
+            link_shares[port_count + host] = host_share
+            peaks_bps += peaks * topology.host_rates_bps[host]
             ports = crossing.nonzero()[0]
-            columns = ports, crossing[ports] / host_share, by_peer.max(axis=0)[ports]
-            paths.crossings.append(np.array(columns).T)
+            columns = ports, crossing[ports] / host_share, peaks[ports]
+            paths.crossings.append(np.array(columns, float).T)
             paths.roles.append((host, index, len(shares)))
         self._latest[index] = paths
         return paths

@@ -30,13 +30,13 @@ class SimBatch:
     A row is the core's, with room for `job_count` jobs, and then those jobs' own charges.
     """
 
-    def __init__(self, size: int, job_count: int) -> None:
+    def __init__(self, size: int, job_count: int, threads: int | None = None) -> None:
         self.job_count = job_count
         self.readings = self.earlier = np.empty((size, 0))
         self._backends = [SimBackend() for _ in range(size)]
         self._addresses = np.zeros(size, np.int64)
         self._steps_ns = [0] * size
-        self._shares = np.array_split(np.arange(size), min(_usable_cores(), size))
+        self._shares = np.array_split(np.arange(size), min(threads or _usable_cores(), size))
         self._calls: list[list[tuple[Rows, int]]] = []  # for each thread
         self._rows_to_settle: set[int] = set()
         self._pool = ThreadPoolExecutor(len(self._shares), "dc-gym-sim")

@@ -1,6 +1,7 @@
 """A scenario's tables as every episode finds them."""
 
 import hashlib
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from dc_gym.simulator.core.tcp_output import HEADER_BYTES, INITIAL_WINDOW
 from dc_gym.simulator.core.tcp_timers import INITIAL_RTO_NS, JIFFY_NS
 from dc_gym.simulator.hardware import HARDWARE
 from dc_gym.simulator.lanes import assign_lanes
-from dc_gym.simulator.plan import Plan, SocketPlan, nanoseconds
+from dc_gym.simulator.plan import STEP_FIELDS, Plan, SocketPlan, nanoseconds
 from dc_gym.simulator.tables import Table, new_table
 
 _SPARE_PACKETS, _MAX_PACKETS = 65_536, 16_000_000
@@ -265,16 +266,15 @@ class Blueprint:
 
     def _programs(self) -> tuple[Table, Table]:
         processes = self.plan.processes
-        lengths = np.array([len(process.steps) + 1 for process in processes])
+        lengths = np.array([process.here + 1 for process in processes])
         firsts = lengths.cumsum() - lengths
         last_step = [Op.EXIT, 0, 0, 0, 0]
-        rows = np.array(
-            [step for process in processes for step in (*process.steps, last_step)], dtype=np.int64
-        )
+        words = chain.from_iterable(process.words + last_step for process in processes)
+        rows = np.fromiter(words, np.int64).reshape(-1, len(STEP_FIELDS))
         offsets = np.repeat(firsts, lengths)
         rows[:, 1] += offsets * np.isin(rows[:, 0], (Op.LOOP, Op.JUMP))
         rows[:, 4] += offsets
-        columns = dict(zip(("operation", "a", "b", "c", "on_error"), rows.T, strict=True))
+        columns = dict(zip(STEP_FIELDS, rows.T, strict=True))
         jobs = [process.job for process in processes]
         return (
             new_table(records.PROCESS, len(processes), job=jobs, step=firsts, next_waiter=NEVER),

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from dc_gym.simulator.core.ops import NO_JOB, Op
 
+STEP_FIELDS = "operation", "a", "b", "c", "on_error"
+_WIDTH, _TARGET, _ON_ERROR = len(STEP_FIELDS), STEP_FIELDS.index("a"), STEP_FIELDS.index("on_error")
+
 
 def nanoseconds(seconds: float) -> int:
     return round(seconds * 1e9)
@@ -39,34 +42,36 @@ class Process:
     """A list of steps; see `core.ops.Op`. Step numbers count from the process's first."""
 
     job: int  # it stops when this job ends
-    steps: list[list[int]] = field(default_factory=list)
+    # The steps' STEP_FIELDS end to end. A list for each would keep the garbage collector busy.
+    words: list[int] = field(default_factory=list)
 
     @property
     def here(self) -> int:
         """The number that the next step will get."""
-        return len(self.steps)
+        return len(self.words) // _WIDTH
 
     def do(self, operation: Op, a: int = 0, b: int = 0, c: int = 0) -> int:
         """Add a step. If it fails, the process goes on to the next, unless `catch` says else."""
-        self.steps.append([operation, a, b, c, self.here + 1])
-        return self.here - 1
+        number = len(self.words) // _WIDTH
+        self.words += operation, a, b, c, number + 1
+        return number
 
     def catch(self, *failing_steps: int, at: int | None = None) -> None:
         """Make those steps jump to here, or to step `at`, when they fail."""
         for step in failing_steps:
-            self.steps[step][4] = self.here if at is None else at
+            self.words[_WIDTH * step + _ON_ERROR] = self.here if at is None else at
 
     def land(self, *jumps: int) -> None:
         """Make those JUMP steps lead here."""
         for step in jumps:
-            self.steps[step][1] = self.here
+            self.words[_WIDTH * step + _TARGET] = self.here
 
     @contextmanager
     def repeated(self, times: int) -> Iterator[None]:
         first = self.here
         yield
         if times < 1:
-            del self.steps[first:]
+            del self.words[_WIDTH * first :]
         elif times > 1:
             self.do(Op.LOOP, first, times)
 

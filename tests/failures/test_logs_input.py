@@ -51,7 +51,7 @@ def test_a_saved_form_reads_like_the_plain_log(tmp_path, form):
 def test_letters_survive_without_a_byte_order_mark(tmp_path, encoding, lines):
     text = "ERROR Prüfung на узле 训练失败 😀\n" * lines
     (path := tmp_path / "log").write_bytes(text.replace("ERROR", "\x1b[31mERROR").encode(encoding))
-    assert b"".join(log_files.read_chunks(path, [])).decode() == text
+    assert [b"".join(log).decode() for _, log in log_files.open_logs(path, [])] == [text]
 
 
 @pytest.mark.parametrize("line_end", [" ", "\\n"])

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dc_gym.errors import InputError
+from dc_gym.workloads.incast.settings import Incast
 from dc_gym.workloads.lightgbm.collectives import allgather, reduce_scatter
 from tests.helpers import boosting, make, play, star
 
@@ -94,6 +95,13 @@ def test_an_incasts_progress_spans_all_its_rounds():
     job = {"kind": "incast", "receiver": "h0", "senders": ["h1"], "size": "1MB", "rounds": 10}
     [queries] = play(star(job, rate="8Mbit", time_limit="2s"), backend="sim")["jobs"]
     assert queries["progress"] == pytest.approx(0.2, rel=0.1)
+
+
+@given(st.lists(st.floats(1e-6, 100), min_size=1, max_size=300))
+def test_an_incasts_query_times_are_summed_up_as_numpy_would(times):
+    results = Incast(kind="incast", receiver="h0", senders=["h1"], size="1MB").results(times)
+    assert results["query_median_seconds"] == np.median(times)
+    assert results["query_p99_seconds"] == np.quantile(times, 0.99)
 
 
 def test_a_link_fault_waits_for_its_round():

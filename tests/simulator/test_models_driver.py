@@ -8,7 +8,12 @@ from dc_gym.runs.episode import play
 from dc_gym.scenario.loading import load_scenario
 from tests.helpers import boosting, star
 
-CAUSES = {"incast_refused": "incast", "late_worker": "timeout", "barrier_race": "rendezvous_closed"}
+CAUSES = {
+    "incast_barrier": "incast",
+    "incast_refused": "incast",
+    "late_worker": "timeout",
+    "barrier_race": "rendezvous_closed",
+}
 
 
 def first_job(scenario, overrides=None):

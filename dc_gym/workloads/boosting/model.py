@@ -26,6 +26,7 @@ class BoostingModel(Model[AnyBoosting]):
         job, plan = self.job, self.plan
         self.profile = job.profile or default_profile(job, self.hardware.shares_cores)
         self.ranks, self.features = len(job.hosts), job.data.feature_count()
+        self.trees_per_round = job.trees_per_round()
         self.rank_done, self._round_done = plan.signal(), plan.signal(job.rounds)
         self.plan_ranks()
         # No rank can finish a round before all have finished the last, so one count will do.

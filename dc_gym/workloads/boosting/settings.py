@@ -4,6 +4,7 @@ import os
 import shutil
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -127,9 +128,14 @@ class Boosting(Job):
     _managed_params: ClassVar[dict[str, str]] = {"rounds": ROUNDS_PARAMS}
     _param_aliases: ClassVar[dict[str, str]] = {"nthread": "n_jobs", "seed": "random_state"}
 
+    @classmethod
+    @cache
+    def _main_names(cls) -> dict[str, str]:
+        return {a: name for name, aliases in cls._param_aliases.items() for a in aliases.split()}
+
     def library_params(self) -> dict[str, JsonValue]:
         """`params` under their main names, so that no default of ours outranks an alias."""
-        main = {a: name for name, aliases in self._param_aliases.items() for a in aliases.split()}
+        main = self._main_names()
         params: dict[str, JsonValue] = {}
         for key, value in self.params.items():
             if (name := main.get(key, key)) in params:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from dc_gym.emulator.processes import Worker
-from dc_gym.emulator.run import Run
+from dc_gym.emulator.run import Run, Stage
 from dc_gym.linux.netlink import SENT_BYTES
 from dc_gym.linux.progress_listener import Report
 from dc_gym.workloads.command.reports import Reports
@@ -17,8 +17,13 @@ _SILENT_RANK_SECONDS = 5  # a rank that is this far behind the first to report m
 
 
 class CommandRun(Run[Command]):
+    def __init__(self, stage: Stage, index: int) -> None:
+        super().__init__(stage, index)
+        self.port = next(stage.rotating_ports)
+        self._first_error: str | None = None  # of a job that is in its `grace`
+
     def prepare(self) -> None:
-        job, port = self.job, next(self.stage.rotating_ports)
+        job, port = self.job, self.port
         self._sent_before_bytes: int | None = None
         self._reports, self._startup_bytes = Reports(), 0
         self._held: set[Worker] = set()
@@ -82,7 +87,23 @@ class CommandRun(Run[Command]):
         if self.job.starts_ahead and not self.started and worker.exit_code == 0:
             fix = "call dc_gym.report_progress(0, total) before the work, or remove starts_ahead"
             self.fail(f"{worker}: ended before the job's start; {fix}")
+        if self._first_error and not self.workers_on(None):
+            self.fail(self._first_error)
         super().on_exit(worker)
+
+    def on_failure(self, worker: Worker, error: str) -> None:
+        """With a `grace`, the other ranks live to log what they make of it."""
+        if not (self.job.grace_seconds and self.started and self.workers_on(None)):
+            super().on_failure(worker, error)
+        elif self._first_error is None:
+            self._first_error = f"{worker}: {error}"
+            fail = partial(self.fail, self._first_error)
+            self.stage.loop.call_later(self.job.grace_seconds, fail)
+
+    def time_out(self) -> None:
+        if self._first_error:
+            self.fail(self._first_error)
+        super().time_out()
 
     def _on_report(self, rank: int, report: Report) -> None:
         if self.ended:

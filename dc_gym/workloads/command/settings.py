@@ -12,6 +12,7 @@ from dc_gym.files.shelves import expand_home
 from dc_gym.scenario.job import Amounts, Job
 from dc_gym.scenario.model import FieldError, Name, refuse_repeats, scenario_folder
 from dc_gym.scenario.topology import Topology
+from dc_gym.scenario.units import Duration
 
 OWN_PYTHON = "{python}"  # stands for the interpreter that runs dc_gym
 
@@ -25,9 +26,12 @@ class Command(Job):
     env: dict[str, str] = Field(default_factory=dict)
     cwd: Path = Field(Path(), validate_default=True)
     starts_ahead: bool | None = None  # at reset, and is held from its first report to its start
+    grace_seconds: Duration | None = Field(None, alias="grace")  # for the others, once one fails
 
     emulated_by: ClassVar = "dc_gym.workloads.command.run:CommandRun"
     host_keys: ClassVar = ("hosts",)
+    has_fixed_port: ClassVar = True
+    has_process_trees: ClassVar = True
 
     @field_validator("cwd")
     @classmethod

@@ -1,5 +1,6 @@
 """`kind: incast`: a receiver asks all its senders at once, and again when all have answered."""
 
+from statistics import median
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -57,8 +58,8 @@ class Incast(Job):
         """The summary's fields, from the seconds that each finished query took."""
         return {
             "queries": len(times),
-            "query_median_seconds": float(np.median(times)) if times else None,
-            "query_p99_seconds": float(np.quantile(times, 0.99)) if times else None,
+            "query_median_seconds": float(median(times)) if times else None,
+            "query_p99_seconds": _quantile(times, 0.99) if times else None,
             "goodput_bps": 8 * self.size_bytes * len(times) / sum(times) if times else None,
         }
 
@@ -98,3 +99,11 @@ class Incast(Job):
 def _hosts_after(host: str, topology: Topology) -> tuple[str, ...]:
     index = topology.host_index[host]
     return topology.hosts[index + 1 :] + topology.hosts[:index]
+
+
+def _quantile(values: list[float], share: float) -> float:
+    """NumPy's, to the last bit. NumPy's own takes longer than several simulated steps."""
+    below, part = divmod((len(values) - 1) * share, 1)
+    neighbours = sorted(values)[int(below) :][:2]
+    low, high = neighbours[0], neighbours[-1]
+    return low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part)

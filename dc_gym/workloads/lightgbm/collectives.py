@@ -1,6 +1,7 @@
 """LightGBM's collectives, as the exchanges that one rank makes. Blocks are in bytes, by rank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 _RING_BYTES = 10 * 1024 * 1024
@@ -21,6 +22,12 @@ def in_runs(items: int, ranks: int) -> list[int]:
     """Share items out in equal runs, rounded up, so that the last ranks may get none."""
     run = -(-items // ranks)
     return [min(run, max(items - rank * run, 0)) for rank in range(ranks)]
+
+
+@lru_cache(maxsize=1024)
+def kept(collective: Callable[..., Iterable[Exchange]], *given: object) -> tuple[Exchange, ...]:
+    """The jobs of a stream, and its episodes, ask for the same few again and again."""
+    return tuple(collective(*given))
 
 
 def in_turns(items: int, ranks: int) -> list[int]:

@@ -58,13 +58,18 @@ class DriverModel(LightGBMModel):
         accept = self._collect_tasks(driver)
         self._send_machine_list(driver)
         with _if_failed(driver, accept):
-            driver.do(Op.CLOSE, sockets.start, sockets.stop)
+            if self._driver.on_timeout == "close":
+                driver.do(Op.CLOSE, sockets.start, sockets.stop)
             driver.do(Op.SIGNAL, self._gave_up)
+            if self._driver.on_timeout == "hang":
+                driver.do(Op.AWAIT, self._closed, 1)  # which only it could signal
         driver.do(Op.SIGNAL, self._closed)
 
     def _collect_tasks(self, driver: Process) -> int:
         """Read a line from each task, or until `finished`. Returns the step that can time out."""
         sockets, timeout = self._listening, nanoseconds(self._driver.timeout_seconds)
+        if self._driver.on_timeout == "go_on":
+            timeout = nanoseconds(2 * self.scenario.time_limit_seconds)
         with driver.repeated(self.ranks + self._driver.barrier):
             accept, has_read = driver.do(Op.ACCEPT, sockets.start, sockets.stop, timeout), []
             for socket, task in zip(sockets, self._tasks, strict=False):
@@ -74,10 +79,10 @@ class DriverModel(LightGBMModel):
                 has_read.append(driver.do(Op.JUMP))
                 driver.catch(is_this_one)
             driver.do(Op.RECEIVE, sockets[-1], _FINISHED_BYTES)
-            leave_loop = driver.do(Op.JUMP)
+            leave_loop = [driver.do(Op.JUMP)] if self._driver.trusts_finished else []
             driver.land(*has_read)
             driver.compute(self.hardware.turn_seconds)
-        driver.land(leave_loop)
+        driver.land(*leave_loop)
         return accept
 
     def _send_machine_list(self, driver: Process) -> None:
@@ -151,10 +156,12 @@ class DriverModel(LightGBMModel):
         else:
             kind = "closed"
             reason = "partition 0 said `finished`" if driver.barrier else "all tasks are in"
-        text = f"closed its port: {reason}, {ranks - len(missing)} of {ranks} registered"
+        hangs = kind == "gave_up" and driver.on_timeout == "hang"
+        did = "stopped accepting, but left its port open" if hangs else "closed its port"
+        text = f"{did}: {reason}, {ranks - len(missing)} of {ranks} registered"
         who = "driver", driver.host
         yield _event(self.job.start_seconds, *who, "listening", f"listens for {ranks} tasks")
-        for seconds in world.signal_seconds(self._closed):
+        for seconds in world.signal_seconds(self._gave_up if hangs else self._closed):
             yield _event(seconds, *who, kind, text) | {"missing": missing}
 
     def _task_events(self, world: World) -> Iterator[dict[str, Any]]:

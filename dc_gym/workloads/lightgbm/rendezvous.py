@@ -2,6 +2,9 @@
 
 import socket
 import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dc_gym.emulator.workers.control import Control
@@ -9,6 +12,13 @@ from dc_gym.linux.sockets import tcp_info
 from dc_gym.workloads.lightgbm.driver_worker import FINISHED
 
 _WAITS_BETWEEN_TRIES_SECONDS = (0, 0.1, 0.2, 0.5)
+
+
+def cpu_wait_seconds() -> float:
+    """For how long this thread has been ready to run, but had no core."""
+    with suppress(FileNotFoundError):  # a kernel without CONFIG_SCHED_INFO
+        return int(Path("/proc/thread-self/schedstat").read_text().split()[1]) / 1e9
+    return 0.0
 
 
 def ask_driver(control: Control, rank: int, machine: str, driver: dict[str, Any]) -> list[str]:
@@ -37,20 +47,25 @@ def _try_once(control: Control, rank: int, machine: str, driver: dict[str, Any])
 
 
 def _dial(control: Control, driver: dict[str, Any]) -> socket.socket:
-    connection, dialled_at = socket.socket(), time.monotonic()
+    connection = socket.socket()
     control.note("dialling", "dials the driver")
+    dialled_at, waited_seconds = time.monotonic(), cpu_wait_seconds() - driver["cpu_wait_at_gate"]
+    note_dial = partial(_note_dial, control, connection, dialled_at, waited_seconds)
     try:
         connection.connect((driver["address"], driver["port"]))
     except OSError as error:
-        _note_dial(control, connection, dialled_at, f"could not connect ({error.strerror})")
+        note_dial(f"could not connect ({error.strerror})")
         connection.close()
         raise
-    _note_dial(control, connection, dialled_at, "connected to the driver")
+    note_dial("connected to the driver")
     return connection
 
 
-def _note_dial(control: Control, connection: socket.socket, dialled_at: float, text: str) -> None:
+def _note_dial(
+    control: Control, connection: socket.socket, dialled_at: float, waited_seconds: float, text: str
+) -> None:
     took_seconds, resent = time.monotonic() - dialled_at, tcp_info(connection).retransmits
     if took_seconds >= 0.1 or resent:
         text += f" {took_seconds:.2f} s after dialling"
-    control.note("dial", text + (f", SYN retransmits: {resent}" if resent else ""))
+    text += f", SYN retransmits: {resent}" if resent else ""
+    control.note("dial", text, cpu_wait_seconds=waited_seconds)

@@ -97,6 +97,8 @@ class DriverRun(LightGBMRun):
             tasks=len(self.job.hosts),
             **driver.model_dump(include={"backlog", "barrier"}),
             timeout_seconds=driver.timeout_seconds,
+            on_timeout=driver.on_timeout,
+            trusts_finished=driver.trusts_finished,
         )
         for rank in range(len(self.job.hosts)):
             self._spawn_task(rank)

@@ -23,7 +23,7 @@ from dc_gym.workloads.boosting.settings import (
     ROUNDS_PARAMS,
     Boosting,
 )
-from dc_gym.workloads.lightgbm.collectives import in_turns, reduce_scatter
+from dc_gym.workloads.lightgbm.collectives import in_turns, kept, reduce_scatter
 
 # LightGBM's other names for the parameters that dc_gym reads or gives a default.
 _LIGHTGBM_ALIASES = {
@@ -51,6 +51,19 @@ class Driver(Section):
     backlog: Count = Field(50, le=4096)
     barrier: bool = False
     task_attempts: Count = Field(4, le=16)
+    # `released` is 1.0.5 to 1.1.3, `newer` what follows. Left out, it refuses where either does.
+    version: Literal["released", "newer"] | None = None
+
+    @property
+    def on_timeout(self) -> Literal["close", "hang", "go_on"]:
+        if self.version == "released":
+            return "hang"  # its thread dies, and leaves every socket open
+        return "go_on" if self.version == "newer" and self.barrier else "close"
+
+    @property
+    def trusts_finished(self) -> bool:
+        """True if `finished` ends the rendezvous, whoever has yet to register."""
+        return self.barrier and self.version != "newer"
 
 
 class LightGBM(Boosting):
@@ -96,10 +109,11 @@ class LightGBM(Boosting):
     def traffic(self, topology: Topology) -> Amounts:
         """Histograms go by recursive halving. Other pairs connect too, but say almost nothing."""
         features = in_turns(self.data.feature_count(), len(self.hosts))
+        blocks = tuple(count or 1 for count in features)
         return {
             (host, self.hosts[exchange.target]): exchange.sent_bytes
             for rank, host in enumerate(self.hosts)
-            for exchange in reduce_scatter(rank, [count or 1 for count in features])
+            for exchange in kept(reduce_scatter, rank, blocks)
             if exchange.sent_bytes
         }
 

@@ -8,7 +8,7 @@ import lightgbm
 from dc_gym.emulator.workers.control import WORKER_NICENESS, Control
 from dc_gym.linux.sockets import LibrarySockets
 from dc_gym.workloads.boosting.shards import Shard, digest, load_shard
-from dc_gym.workloads.lightgbm.rendezvous import ask_driver
+from dc_gym.workloads.lightgbm.rendezvous import ask_driver, cpu_wait_seconds
 
 _VALIDATION_SHARE = 0.2  # of a rank's own rows, if it is to stop early
 
@@ -17,6 +17,8 @@ def main(control: Control, settings: dict[str, Any]) -> None:
     os.nice(WORKER_NICENESS)
     shard = load_shard(settings["data"], settings["rank"])
     sockets = LibrarySockets()
+    if "driver" in settings:
+        settings["driver"]["cpu_wait_at_gate"] = cpu_wait_seconds()
     go = control.wait_at_gate()
     machines = go.get("machines") or ask_driver(
         control, settings["rank"], settings["machine"], settings["driver"]

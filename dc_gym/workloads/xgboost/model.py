@@ -41,7 +41,7 @@ class XGBoostModel(BoostingModel[XGBoost]):
             plan.connections(self.index, [host], after)
             for host, after in zip(hosts, hosts[1:] + hosts[:1], strict=True)
         ]
-        sketch_bytes, trees = self._sketch_bytes(), job.trees_per_round()
+        sketch_bytes = self._sketch_bytes()
         for rank, host in enumerate(hosts):
             ends = ring[rank][0].start, ring[rank - 1][1].start
             process = self.worker(host)
@@ -56,7 +56,7 @@ class XGBoostModel(BoostingModel[XGBoost]):
             work(process, self.profile.setup_seconds)
             self._allreduce(process, ends, sketch_bytes)
             with process.repeated(job.rounds):
-                with process.repeated(trees):
+                with process.repeated(self.trees_per_round):
                     self._grow(process, ends)
                 process.do(Op.SIGNAL, self.rank_done)
 

@@ -1,0 +1,1 @@
+"""Real logs of real frameworks, with known causes, to measure `dc-gym diagnose` on."""
