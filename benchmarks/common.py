@@ -5,11 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 import dc_gym
-from dc_gym.runs.episode import play
+from dc_gym.env.agents import seat_agent
+from dc_gym.host.agent_file import AgentFile, open_agent
+from dc_gym.runs.episode import last_info, play, steps_of
+from dc_gym.task.score import charged_seconds
+from dc_gym.task.snapshot import Snapshot
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
+_LEARNED = yaml.safe_load(Path(__file__).with_name("learned.yaml").read_text())["agents"]
+# For each shipped policy, the best tuned rule of its tier.
+RIVALS = {policy: rule["agent"] for policy, rule in zip(_LEARNED[:2], _LEARNED[2:], strict=True)}
 
 
 def spread(values: Sequence[float], unit: str = "", digits: int = 2) -> str:
@@ -29,3 +37,10 @@ def summaries(
     with dc_gym.DataCenterEnv(scenario, **options) as env:
         player = dc_gym.load_agent(agent, env)
         return [play(env, player, seed).summary for seed in seeds]
+
+
+def log_job_seconds(env: dc_gym.DataCenterEnv, agent: str | AgentFile, seed: int) -> Any:
+    """What each job counts for in one episode's score, whose log is their mean."""
+    file = open_agent(agent) if isinstance(agent, str) else agent
+    counters = last_info(steps_of(env, seat_agent(file, env), seed))["counters"]
+    return np.log(charged_seconds(Snapshot.of(counters))[counters.scenario.traffic.scored])

@@ -1,6 +1,6 @@
 """Fits the simulator's default compute times to lone jobs on an idle emulated network.
 
-Prints each measured profile beside the fit, and the constants for simulator/jobs/profiles.py.
+Prints each measured profile beside the fit, and the constants for workloads/boosting/profiles.py.
 """
 
 import numpy as np

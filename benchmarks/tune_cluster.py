@@ -1,9 +1,12 @@
 """Tune the rules for the suite `cluster` on the simulator, each with the same budget.
 
-    python -m benchmarks.tune_cluster [AGENT ...]
+    python -m benchmarks.tune_cluster [--longer] [AGENT ...]
 
 A rule's candidates are its defaults and random settings. Each round plays those that are left on
 more episodes, and keeps the best. The suite itself uses other seeds.
+
+--longer is for the rules that a learned policy is compared with. It plays four times as much, on
+the streams alone, and half of its candidates lie near the defaults.
 """
 
 import itertools
@@ -14,6 +17,7 @@ import numpy as np
 from scipy.stats import qmc
 
 import dc_gym
+from dc_gym.host.agent_file import open_agent
 from dc_gym.runs.episode import last_info, steps_of
 
 STREAMS = [
@@ -23,6 +27,7 @@ STREAMS = [
 TASKS = [*STREAMS[:3], "tasks/periodic-v1", *STREAMS[3:]]
 FIRST_SEED = 100
 ROUNDS = (16, 3), (5, 7), (2, 14)  # candidates, and the episodes that each has played by its end
+LONGER_ROUNDS = (24, 6), (8, 18), (3, 48)
 
 THRESHOLDS = {"first_threshold_steps": (2, 40), "threshold_factor": (1.7, 6)}
 CLASS_AND_CAP = THRESHOLDS | {
@@ -72,36 +77,49 @@ def env_for(task):
 
 
 @cache
-def log_score(agent, episode):
-    env = env_for(TASKS[episode % len(TASKS)])
+def log_score(agent, task, episode):
+    env = env_for(task)
     steps = steps_of(env, dc_gym.load_agent(agent, env), FIRST_SEED + episode)
     return np.log(last_info(steps)["score_seconds"])
 
 
-def speed_up(agent, episodes):
-    return np.exp(np.mean([log_score("tcp", e) - log_score(agent, e) for e in range(episodes)]))
+def speed_up(agent, tasks, episodes):
+    plays = zip(itertools.cycle(tasks), range(episodes))
+    return np.exp(np.mean([log_score("tcp", *play) - log_score(agent, *play) for play in plays]))
 
 
-def candidates(name, count):
-    ranges = RANGES[name]
-    low, high = np.log(list(ranges.values())).T
-    for values in np.exp(low + (high - low) * qmc.LatinHypercube(len(low), seed=0).random(count)):
-        settings = {
-            key: round(value) if key == "idle_steps" else float(f"{value:.3g}")
-            for key, value in zip(ranges, values, strict=True)
-        }
-        pairs = ",".join(f"{key}={value}" for key, value in settings.items())
-        yield f"{name}:{pairs.removeprefix('headroom=')}"
+def anywhere(name, count):
+    low, high = np.log(list(RANGES[name].values())).T
+    return np.exp(low + (high - low) * qmc.LatinHypercube(len(low), seed=0).random(count))
 
 
-def tune(name):
-    agents = [name, *candidates(name, ROUNDS[0][0] - 1)]
-    for count, episodes in ROUNDS:
-        agents = sorted(agents[:count], key=lambda agent: -speed_up(agent, episodes))
-    for agent in agents:
-        print(f"{speed_up(agent, episodes):.3f}× simulated: {agent}", flush=True)
+def near_the_defaults(name, count):
+    rule = open_agent(name).make()
+    low, high = np.log(list(RANGES[name].values())).T
+    noise = np.random.default_rng(0).normal(0, (high - low) / 5, (count, len(low)))
+    return [getattr(rule, key) for key in RANGES[name]] * np.exp(noise)
+
+
+def with_settings(name, values):
+    settings = {
+        key: round(value) if key == "idle_steps" else float(f"{value:.3g}")
+        for key, value in zip(RANGES[name], values, strict=True)
+    }
+    pairs = ",".join(f"{key}={value}" for key, value in settings.items())
+    return f"{name}:{pairs.removeprefix('headroom=')}"
+
+
+def tune(name, is_longer):
+    rounds, tasks = (LONGER_ROUNDS, STREAMS) if is_longer else (ROUNDS, TASKS)
+    count = rounds[0][0] - 1
+    near = near_the_defaults(name, count // 2) if is_longer else []
+    agents = [name, *(with_settings(name, v) for v in (*near, *anywhere(name, count - len(near))))]
+    for count, episodes in rounds:
+        agents = sorted(agents[:count], key=lambda agent: -speed_up(agent, tasks, episodes))
+    for agent in dict.fromkeys([*agents, name]):
+        print(f"{speed_up(agent, tasks, episodes):.3f}× simulated: {agent}", flush=True)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or RANGES:
-        tune(name)
+    for name in [word for word in sys.argv[1:] if word != "--longer"] or RANGES:
+        tune(name, "--longer" in sys.argv)

@@ -5,8 +5,11 @@
 The public API is `__all__` here and in `dc_gym.host`, `.jobs` and `.utils`. The rest is internal.
 """
 
+import os
+import sys
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from dc_gym.progress import report_progress
@@ -75,7 +78,14 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-if find_spec("gymnasium"):  # a training script's Python may have nothing but this package
+def _is_daemon() -> bool:
+    """`dc-gym control` runs as root and makes no env, so it loads no library but NumPy."""
+    words = pairwise(map(os.path.basename, sys.orig_argv))
+    return not {("dc-gym", "control"), ("dc_gym.cli", "control")}.isdisjoint(words)
+
+
+# A training script's Python may have nothing but this package.
+if not _is_daemon() and find_spec("gymnasium"):
     import gymnasium
 
     gymnasium.register(

@@ -4,6 +4,7 @@ A back end posts the states that have changed, and stamps its Counters. The func
 same answers for any Counters, and give them sooner for stamped ones.
 """
 
+import struct
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
@@ -17,11 +18,13 @@ from dc_gym.scenario.scenario import Scenario
 Value = TypeVar("Value")
 
 NUMBERS = (*JobState._fields[:5], "charged_seconds")  # a status is its index in STATUSES
+_ROW = struct.Struct(f"{len(NUMBERS)}d")
 _STATUS_CODES = {status: float(code) for code, status in enumerate(STATUSES)}
 
 
 def _numbers_of(state: JobState) -> tuple[float, ...]:
-    return _STATUS_CODES[state.status], *state[1:5], state.charged_seconds
+    status, seconds, progress, bytes_sent, bytes_delivered, _, _, charged_seconds = state
+    return _STATUS_CODES[status], seconds, progress, bytes_sent, bytes_delivered, charged_seconds
 
 
 class _Stamp(NamedTuple):
@@ -43,13 +46,17 @@ class JobBoard:
         self._active: set[int] = set()
         self.running: set[int] = set()
         self.states = [JobState(results={})] * len(jobs)
-        self.numbers = np.zeros((len(NUMBERS), len(jobs)))
+        self._rows = bytearray(len(jobs) * _ROW.size)
         self.ended: list[int] = []  # in the order that they did
         self.posts = 0
         self.derived: dict[object, tuple[_Stamp, list[Any]]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"derived": {}}
+
+    @property
+    def numbers(self) -> Floats:
+        return np.ndarray((len(self.states), len(NUMBERS)), float, self._rows).T
 
     def active(self, now_seconds: float) -> list[int]:
         """The jobs that are running, or will start during the next step. Time only goes forward."""
@@ -60,11 +67,13 @@ class JobBoard:
         return sorted(self._active)
 
     def post(self, index: int, state: JobState) -> None:
-        if self.states[index].ended:
+        if index not in self.running and self.states[index].ended:
             return
-        self.states[index], self.numbers[:, index] = state, _numbers_of(state)
+        self.states[index], start = state, index * _ROW.size
+        # Twice as fast as assigning a tuple to a NumPy row.
+        self._rows[start : start + _ROW.size] = _ROW.pack(*_numbers_of(state))
         self.posts += 1
-        if state.ended:
+        if state.status != "running" and state.ended:
             self.ended.append(index)
             self.running.discard(index)
             self._active.discard(index)

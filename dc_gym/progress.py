@@ -7,15 +7,17 @@ from contextlib import suppress
 
 # An abstract address belongs to one network namespace, so only this host's listener can hear it.
 ADDRESS = b"\0dc_gym/progress/1"
-REPORT = struct.Struct("!ddd")  # done, total, and the monotonic clock in seconds
+REPORT = struct.Struct("!dddI")  # done, total, the monotonic clock in seconds, and rounds
 
 
-def report_progress(done: float, total: float) -> None:
+def report_progress(done: float, total: float, *, rounds: int = 0) -> None:
     """Say that this job has done so much of its work, in any unit, such as steps.
 
     Call it with 0 when start-up is over, and then after every step, on any or all ranks. It sends
     one local datagram, never waits and never raises. Where no one listens, it does nothing.
+    `rounds` tells `dc-gym control` how many rounds of communication the whole job has.
     """
     with suppress(Exception), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
         sender.setblocking(False)
-        sender.sendto(REPORT.pack(float(done), float(total), time.monotonic()), ADDRESS)
+        report = REPORT.pack(float(done), float(total), time.monotonic(), int(rounds))
+        sender.sendto(report, ADDRESS)

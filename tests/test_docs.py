@@ -10,6 +10,7 @@ from typer.main import get_command
 
 import dc_gym
 from dc_gym.cli import app
+from dc_gym.control.command import make_parser
 from dc_gym.host import HostView, JobHint, rows
 from dc_gym.task.telemetry.fields import FIELDS
 from tests.helpers import ROOT, blocks, cli_here, read_summary
@@ -77,6 +78,8 @@ def test_every_command_in_the_manual_has_the_flags_it_is_given(page):
         if line.startswith("dc-gym "):
             _, name, *words = shlex.split(line, comments=True)
             flags = {flag for option in program.commands[name].params for flag in option.opts}
+            if name == "control":
+                flags = set(re.findall(r"--[\w-]+", make_parser().format_help()))
             assert {word for word in words if word.startswith("--")} <= flags, line
 
 

@@ -67,12 +67,14 @@ def follow_tutorial(site, folder, subcommands):
 
 
 @pytest.mark.emulator
+@pytest.mark.long
 def test_the_tutorials_agent_helps_its_model(site, tmp_path):
     follow_tutorial(site, tmp_path, ["run"])
     tcp, own = (read_summary(tmp_path / "runs" / name) for name in ("tcp", "models_first"))
     assert own["episodes"][0]["jobs"][0]["seconds"] < tcp["episodes"][0]["jobs"][0]["seconds"]
 
 
+@pytest.mark.long
 def test_the_tutorial_trains_and_benchmarks(site, tmp_path):
     follow_tutorial(site, tmp_path, ["train", "bench", "report"])
     assert len(dc_gym.load_runs(tmp_path / "comparison")) == 40

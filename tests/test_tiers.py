@@ -96,6 +96,7 @@ def scrambled(counters, scenario, tier, rng):
     """Only what h0 may know is kept."""
     arrays = {
         name: rng.integers(1, 4, len(getattr(counters, name))).astype(float)
+        + 60 * counters.seconds * (name == "host_timeouts")  # a count never falls
         for name in PORT_COUNTERS + HOST_COUNTERS
     }
     for name in HOST_COUNTERS:
@@ -274,14 +275,14 @@ def test_holding_an_action_skips_no_step_of_the_rows_memory():
 
 
 def test_rows_have_no_unit():
-    """The same episode, on a link 5,000 times as fast and in a tenth of the time."""
+    """The same episode, on a link 5,000 times as fast and in that much less time."""
     snapshots = list(map(Snapshot.of, history()))
     slow, fast = HostPolicy(random_policy("hinted")), HostPolicy(random_policy("hinted"))
-    factors = {"bytes": 500, "seconds": 0.1, "bps": 5000}
+    factors = {"seconds": 1 / 5000, "bps": 5000}
     for pair in zip([snapshots[0], *snapshots], snapshots, strict=False):
         view = views.host_views(*pair, "hinted")[0]
         scaled = view._replace(
-            jobs=tuple(job._replace(age_seconds=job.age_seconds * 0.1) for job in view.jobs),
+            jobs=tuple(job._replace(age_seconds=job.age_seconds / 5000) for job in view.jobs),
             **{
                 name: value * factors[unit]
                 for name, value in view._asdict().items()

@@ -1,36 +1,27 @@
 """The `dc-gym` command, one module for each subcommand."""
 
-import typer
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from dc_gym.cli.bench import bench
-from dc_gym.cli.calibrate import calibrate
-from dc_gym.cli.console import exit_statuses
-from dc_gym.cli.diagnose import diagnose
-from dc_gym.cli.doctor import doctor
-from dc_gym.cli.export import export
-from dc_gym.cli.list import list_bundled
-from dc_gym.cli.report import report
-from dc_gym.cli.run import run
-from dc_gym.cli.train import train
+from dc_gym.cli.statuses import exit_statuses
 
-app = typer.Typer(
-    help="Bandwidth control in an emulated datacenter, with real training traffic.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(run)
-app.command()(train)
-app.command("list")(list_bundled)
-app.command()(bench)
-app.command()(report)
-app.command()(export)
-app.command()(doctor)
-app.command()(diagnose)
-app.command()(calibrate)
+if TYPE_CHECKING:
+    from dc_gym.cli.commands import app as app
 
 
 def main() -> None:
     with exit_statuses():
+        if sys.argv[1:2] == ["control"]:  # which runs on hosts that have NumPy alone
+            from dc_gym.control.command import control
+
+            sys.exit(control(sys.argv[2:]))
+        from dc_gym.cli.commands import app
+
         app(prog_name="dc-gym")
+
+
+def __getattr__(name: str) -> Any:
+    if name != "app":
+        raise AttributeError(f"module 'dc_gym.cli' has no attribute {name!r}")
+    return import_module("dc_gym.cli.commands").app

@@ -103,7 +103,7 @@ def compare_with_tcp(play: Play, description: str | None) -> None:
     """Read the command line, and `play` episodes with agent tcp and with the chosen one."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--scenario", help="a bundled name or a YAML file")
-    parser.add_argument("--agent", "-a", default="ppo", help="a name, a Python file or a policy")
+    parser.add_argument("--agent", "-a", default="ppo_hinted", help="a name, a file or a policy")
     parser.add_argument(
         "--backend", help="mininet or sim; by default sim only if mininet cannot run"
     )

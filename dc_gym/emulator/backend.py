@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dc_gym.backend import EMULATOR, PORT_COUNTERS, Controls, Counters, Floats, JobState
-from dc_gym.emulator.channel import MEASURED_ON_HOSTS, Reading
+from dc_gym.backend import EMULATOR, Controls, Counters, Floats, JobState
+from dc_gym.emulator.channel import Reading, measured_parts
 from dc_gym.emulator.sandbox import Sandbox
 from dc_gym.errors import InputError, MachineError
 from dc_gym.job_board import JobBoard
@@ -48,6 +48,7 @@ class MininetBackend:
 
     def reset(self, scenario: Scenario, seed: int) -> Counters:
         self._scenario, self._routes = scenario, Routes()
+        self._parts = measured_parts(scenario.topology)
         if self._sandbox is None or not self._sandbox.running:
             self.close()
             if sys.platform == "linux" and find_spec("mininet") is None:
@@ -71,7 +72,7 @@ class MininetBackend:
         caps_bps = controls.caps_bps
         classes = None if controls.classes is None else np.array(controls.classes, dtype=float)
         assert self._sandbox is not None
-        reading: Reading = self._sandbox.call(
+        reply = self._sandbox.call(
             "advance",
             caps_bps.tobytes(),
             None if classes is None else classes.tobytes(),
@@ -79,12 +80,11 @@ class MininetBackend:
             waiting_for="a step to end",
             seconds=seconds + _REPLY_TIMEOUT_SECONDS,
         )
+        reading = Reading._make(reply)
         if reading.new_routes:
             self._routes = self._routes.plus(reading.new_routes)
-        ports = np.frombuffer(reading.ports).reshape(len(PORT_COUNTERS), -1)
-        hosts = np.frombuffer(reading.hosts).reshape(len(MEASURED_ON_HOSTS), -1)
-        names = PORT_COUNTERS + MEASURED_ON_HOSTS
-        arrays: dict[str, Any] = dict(zip(names, (*ports, *hosts), strict=True))
+        measured = np.frombuffer(reading.measured)
+        arrays: dict[str, Any] = {name: measured[part] for name, part in self._parts.items()}
         for index, state in reading.jobs.items():
             self._board.post(index, JobState._make(state))
         counters = Counters(

@@ -5,24 +5,35 @@ import socket
 import struct
 from typing import Any, NamedTuple
 
+from dc_gym.backend import PORT_COUNTERS
 from dc_gym.linux.host_meter import HostReading
 from dc_gym.scenario.routes import Pair, Route
+from dc_gym.scenario.topology import Topology
 
 MEASURED_ON_HOSTS = tuple(f"host_{name}" for name in HostReading._fields)
+MEASURED = PORT_COUNTERS + MEASURED_ON_HOSTS
 _LENGTH = struct.Struct("Q")
 
 
 class Reading(NamedTuple):
-    """The reply to a step. Raw doubles and plain tuples travel much faster than objects."""
+    """The reply to a step, sent as a plain tuple: those and raw doubles travel the fastest."""
 
     seconds: float
     jobs: dict[int, tuple[Any, ...]]  # the JobStates that may have changed, by index
-    ports: bytes
-    hosts: bytes
+    measured: bytes  # the arrays of MEASURED, end to end
     new_routes: list[tuple[Pair, Route]]
     late_steps: int
     cpu_busy_seconds: float
     cpu_saturated_seconds: float
+
+
+def measured_parts(topology: Topology) -> dict[str, slice]:
+    """Where each array stands in `Reading.measured`."""
+    parts, start = {}, 0
+    for name in MEASURED:
+        end = start + len(topology.ports if name in PORT_COUNTERS else topology.hosts)
+        parts[name], start = slice(start, end), end
+    return parts
 
 
 def send(channel: socket.socket, message: Any) -> None:

@@ -27,6 +27,7 @@ class Episode:
         self.cpu = CpuMeter(time.monotonic())
         kinds = (implementation(job.emulated_by) for job in stage.scenario.jobs)
         self.runs: list[Run[Any]] = [run(stage, index) for index, run in enumerate(kinds)]
+        self._has_background = any(job.in_background for job in stage.scenario.jobs)
         self._saboteur = Saboteur(stage, self.runs)
         self.roster = Roster(stage, self.runs)
         self.roster.prepare_first()
@@ -51,7 +52,7 @@ class Episode:
             for worker in run.workers if run.job.keeps_connections else ():
                 if worker.alive:
                     worker.sockets.update(sockets[worker.host].sent_by_inode)
-        if all(run.job.in_background for run in self.roster.left()):
+        if self._has_background and all(run.job.in_background for run in self.roster.left()):
             for run in self.roster.left():
                 run.finish()
             current = self.roster.current()

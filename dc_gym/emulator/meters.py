@@ -1,21 +1,20 @@
 """Reading the kernel's counters: queues, sockets, retransmissions and CPU time."""
 
 import os
+import struct
 from pathlib import Path
 
 import numpy as np
 
-from dc_gym.backend import LEVELS, PORT_COUNTERS, Floats
-from dc_gym.emulator.channel import MEASURED_ON_HOSTS
+from dc_gym.backend import LEVELS, Floats
+from dc_gym.emulator.channel import MEASURED, MEASURED_ON_HOSTS
 from dc_gym.emulator.network import Network
 from dc_gym.linux.host_meter import HostMeter
 from dc_gym.linux.netlink import QUEUE_BYTES, QUEUE_FIELDS, Queues
 from dc_gym.scenario.topology import Topology
 
 _SATURATED_SHARE = 0.95
-_PORT_COLUMNS = [QUEUE_FIELDS.index(name.removeprefix("port_")) for name in PORT_COUNTERS]
-_PORT_TOTALS = np.array([[name not in LEVELS] for name in PORT_COUNTERS])
-_HOST_TOTALS = np.array([[name not in LEVELS] for name in MEASURED_ON_HOSTS])
+_MEASURED_ON_PORTS = tuple(f"port_{name}" for name in QUEUE_FIELDS)
 
 
 class Meters:
@@ -30,33 +29,34 @@ class Meters:
             port = [port.peer for port in topology.ports_of[uplink.peer]].index(uplink.node)
             with network.namespaces[uplink.node].entered():
                 self._hosts.append((HostMeter(queues[uplink.node]), uplink.peer, port))
-        self.sockets = {  # as the last call of `hosts` found them
+        self.sockets = {  # as the last `read` found them
             host: meter.sockets
             for host, (meter, _, _) in zip(topology.hosts, self._hosts, strict=True)
         }
-        self._port_origin: Floats = np.zeros(1)
-        self._host_origin: Floats = np.zeros(1)
+        names = _MEASURED_ON_PORTS * len(topology.ports) + MEASURED_ON_HOSTS * len(topology.hosts)
+        self._packing = struct.Struct(f"{len(names)}d")  # faster than NumPy's conversion
+        self._order = np.argsort([MEASURED.index(name) for name in names], kind="stable")
+        self._is_total = np.array([name not in LEVELS for name in names])[self._order]
+        self._origin: Floats = np.zeros(len(names))
 
     def zero(self) -> None:
-        self._port_origin = self._port_origin + self.ports() * _PORT_TOTALS
-        self._host_origin = self._host_origin + self.hosts() * _HOST_TOTALS
+        self._origin = self._origin + self.read() * self._is_total
 
-    def ports(self) -> Floats:
-        """One row for each of backend.PORT_COUNTERS."""
-        rows = [row for switch in self._switches for row in switch.read()]
-        totals: Floats = np.array(rows, dtype=float).T[_PORT_COLUMNS]
-        return totals - self._port_origin
-
-    def hosts(self) -> Floats:
-        """One row for each of MEASURED_ON_HOSTS."""
+    def read(self) -> Floats:
+        """The arrays of MEASURED, end to end."""
+        values: list[float] = []
+        for row in self.ports():
+            values += row
         # One request to a switch tells what all its hosts have sent and been sent.
         traffic = {switch: queues.read_traffic() for switch, queues in self._edges.items()}
-        values: list[float] = []
         for meter, switch, port in self._hosts:
             sent_packets, received_packets, sent_bytes, _ = traffic[switch][port]
             values += meter.read_given(sent_bytes, sent_packets, received_packets)
-        totals: Floats = np.array(values, dtype=float).reshape(len(self._hosts), -1).T
-        return totals - self._host_origin
+        return np.frombuffer(self._packing.pack(*values))[self._order] - self._origin
+
+    def ports(self) -> list[tuple[int, ...]]:
+        """QUEUE_FIELDS for each, as the kernel counts them."""
+        return [row for switch in self._switches for row in switch.read()]
 
     def queued_bytes(self) -> int:
         """In every queue, the hosts' own included."""

@@ -4,7 +4,7 @@ import inspect
 import signal
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -72,7 +72,7 @@ class Run(ABC, Generic[AnyJob]):
         self.broken_hosts: set[str] = set()  # whose native library a fault has damaged
         self.after_rounds: dict[int, list[Callable[[], None]]] = {}  # faults that wait for a round
         self._events: list[dict[str, Any]] = []
-        self.started = False
+        self.started = self.ended = False
         self._last_done_seconds = 0.0
         self._final_state: JobState | None = None
 
@@ -120,7 +120,8 @@ class Run(ABC, Generic[AnyJob]):
     def bytes_sent(self) -> int:
         sent_bytes = 0
         for worker in self.workers:
-            sent_bytes += max(worker.report.get("wire_bytes", 0), worker.sockets.wire_bytes)
+            told, counted = worker.report.get("wire_bytes", 0), worker.sockets.wire_bytes
+            sent_bytes += told if told > counted else counted
         return sent_bytes
 
     def bytes_delivered(self) -> int:
@@ -145,17 +146,16 @@ class Run(ABC, Generic[AnyJob]):
         if not isinstance(program, str):
             program = f"{inspect.getfile(program)}:{program.__name__}"
         process = self.stage.launcher.launch(program, self.stage.network.namespaces[host], python)
-        worker = Worker(self.stage.loop, self, role, host, process)
+        worker = Worker(self.stage.loop, self, role, host, process, self.job.has_process_trees)
         self.workers.append(worker)
         worker.tell(**settings)
         return worker
 
     def total(self, field: str) -> int:
-        return sum([worker.report.get(field, 0) for worker in self.workers])
-
-    @property
-    def ended(self) -> bool:
-        return self._final_state is not None
+        total = 0
+        for worker in self.workers:  # twice as fast as `sum`, and every step asks
+            total += worker.report.get(field, 0)
+        return total
 
     def state(self) -> JobState:
         if self._final_state is not None:
@@ -216,24 +216,30 @@ class Run(ABC, Generic[AnyJob]):
         folder = self.job.folder_name(self.index)
         return {f"{folder}/{name}": content for name, content in (logs | self.outputs()).items()}
 
-    def _snapshot(self, status: JobStatus, episode_seconds: float, **rest: Any) -> JobState:
+    def _snapshot(
+        self,
+        status: JobStatus,
+        episode_seconds: float,
+        error: str | None = None,
+        results: Mapping[str, Any] = JobState().results,
+    ) -> JobState:
         seconds = max(episode_seconds - self.job.start_seconds, 0.0)
         return JobState(
             status,
-            seconds=self.counted_seconds(seconds) if status in ("running", "finished") else seconds,
-            progress=1.0 if status == "finished" else self.progress(),
-            bytes_sent=self.bytes_sent(),
-            bytes_delivered=self.bytes_delivered(),
-            charged_seconds=self.charged_seconds(),
-            **rest,
+            self.counted_seconds(seconds) if status in ("running", "finished") else seconds,
+            1.0 if status == "finished" else self.progress(),
+            self.bytes_sent(),
+            self.bytes_delivered(),
+            error,
+            results,
+            self.charged_seconds(),
         )
 
     def _end(self, status: JobStatus, episode_seconds: float, error: str | None = None) -> None:
         if not self.ended:
             results = self.results() | ({} if status == "finished" else {"events": self._events})
-            self._final_state = self._snapshot(
-                status, episode_seconds, error=error, results=results
-            )
+            self._final_state = self._snapshot(status, episode_seconds, error, results)
+            self.ended = True
             for worker in self.workers:
                 worker.signal()  # LightGBM's would spin for ever on a dead peer
 

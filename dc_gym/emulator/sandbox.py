@@ -81,7 +81,8 @@ class Sandbox:
     def call(self, method: str, *arguments: Any, waiting_for: str, seconds: float) -> Any:
         """The result of a `Server` method. Any failure closes the sandbox."""
         try:
-            self._channel.settimeout(seconds)
+            if seconds != self._channel.gettimeout():  # which saves a system call
+                self._channel.settimeout(seconds)
             channel.send(self._channel, (method, arguments))
             reply = channel.receive(self._channel)
         except TimeoutError:

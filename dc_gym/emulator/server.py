@@ -5,7 +5,7 @@ import itertools
 import resource
 import socket
 import time
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -87,14 +87,14 @@ class Server:
         self._episode = Episode(self._stage)
         self._meters.zero()
 
-    def advance(self, caps_bps: bytes, classes: bytes | None, seconds: float) -> channel.Reading:
+    def advance(self, caps_bps: bytes, classes: bytes | None, seconds: float) -> tuple[Any, ...]:
         episode = self._episode
         assert episode is not None
         self._set_classes(classes)
         self._shaper.set_caps(np.frombuffer(caps_bps))
         episode.run_step(seconds)
         now_seconds = self._stage.seconds()
-        ports, hosts = self._meters.ports().tobytes(), self._meters.hosts().tobytes()
+        measured = self._meters.read().tobytes()
         states = episode.job_states(self._meters.sockets)
         jobs = {index: tuple(state) for index, state in states.items()}
         runs = [episode.runs[index] for index in jobs]
@@ -102,7 +102,7 @@ class Server:
         if not episode.roster.left():
             self._end_episode()
         cpu = episode.cpu.busy_seconds, episode.cpu.saturated_seconds
-        return channel.Reading(now_seconds, jobs, ports, hosts, routes, episode.late_steps, *cpu)
+        return tuple(channel.Reading(now_seconds, jobs, measured, routes, episode.late_steps, *cpu))
 
     def files(self) -> dict[str, bytes]:
         runs = self._episode.roster.prepared if self._episode else []
@@ -133,7 +133,7 @@ class Server:
         longest_delay = max(link.delay_seconds for link in self._stage.scenario.topology.links)
         deadline, previous = time.monotonic() + _SETTLE_SECONDS, None
         while time.monotonic() < deadline:
-            counters = self._meters.ports().tobytes()
+            counters = self._meters.ports()
             if counters == previous and not self._meters.queued_bytes():
                 return
             previous = counters

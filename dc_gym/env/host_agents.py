@@ -85,7 +85,8 @@ class HostPolicies(OnEachHost):
     def _decide(self, before: Snapshot, after: Snapshot) -> NDArray[np.float64]:
         if before is after:
             self._rows = Rows(self._policy.tier)
-        return local_action(self._policy.outputs(host_rows(before, after, self._rows)))
+        rows = host_rows(before, after, self._rows)
+        return local_action(self._policy.outputs(rows), rows)
 
 
 def _as_array(answers: Any, shape: tuple[int, ...]) -> NDArray[np.float64] | None:

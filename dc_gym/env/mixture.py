@@ -17,7 +17,8 @@ from dc_gym.scenario.scenario import Scenario
 MAX_SCENARIOS = 1000
 
 Scenarios = ScenarioSource | Sequence[ScenarioSource]
-Weighted = Sequence[tuple[ScenarioSource | None, float]]  # None is a made-up scenario
+Maker = Callable[[int], dict[str, Any]]  # makes up a scenario from a seed
+Weighted = Sequence[tuple[ScenarioSource | Maker, float]]
 
 _SCENARIO_KEYS = {field.alias or name for name, field in Scenario.model_fields.items()}
 
@@ -37,7 +38,7 @@ def weighted(given: Any) -> Weighted | None:
             raise InputError("scenario: give a name, a path or a dict, not None")
         if not 0 < weight < math.inf:
             raise InputError(f"scenario: {source} has the weight {weight}; give one above 0")
-    return [(None if _means_random(source) else source, weight) for source, weight in pairs]
+    return [(random_scenario if _means_random(given) else given, weight) for given, weight in pairs]
 
 
 def _means_random(source: object) -> bool:
@@ -67,8 +68,8 @@ class Mixture:
         """The env to reset with this seed."""
         # A stream of its own, or the pick would go hand in hand with the scenario's first range.
         index = int(np.random.default_rng([seed, 1]).choice(len(self._sources), p=self._chances))
-        is_random = self._sources[index] is None
-        env = self._made(random_scenario(seed)) if is_random else self._named(index)
+        source = self._sources[index]
+        env = self._made(source(seed)) if callable(source) else self._named(index)
         if env is not self._latest:
             self.close()
         self._latest = env
@@ -76,8 +77,9 @@ class Mixture:
 
     def examples(self) -> list[DataCenterEnv]:
         """An env for each named scenario, and for the largest made-up ones."""
-        named = [self._named(i) for i, source in enumerate(self._sources) if source is not None]
-        return named + [self._made(s) for s in largest_scenarios() if None in self._sources]
+        named = [self._named(i) for i, source in enumerate(self._sources) if not callable(source)]
+        largest = largest_scenarios() if random_scenario in self._sources else []
+        return named + [self._made(scenario) for scenario in largest]
 
     def override(self, overrides: Mapping[str, Any]) -> None:
         """Change all scenarios, or none if one of them refuses."""
@@ -94,7 +96,7 @@ class Mixture:
     def _named(self, index: int) -> DataCenterEnv:
         if index not in self._envs:
             source = self._sources[index]
-            assert source is not None
+            assert not callable(source)
             self._envs[index] = self._made(source)
         return self._envs[index]
 

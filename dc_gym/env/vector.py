@@ -153,9 +153,10 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         self._own_observations: dict[int, Vector] = {}
         for row, given in enumerate(seeds):
             self._restart(row, given)
-        self._ended, self._running = np.zeros(self.num_envs, bool), True
+        self._ended_rows: list[int] = []  # that the next step resets
+        self._running = True
         self._show_renderers()
-        return self._observations(), self._infos(self._rows.outcomes.drops, self._ended)
+        return self._observations(), self._infos(self._rows.outcomes.drops, [])
 
     def step(self, actions: ArrayLike) -> tuple[Vector, Floats, Flags, Flags, dict[str, Any]]:
         if not self._running:
@@ -192,18 +193,18 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         if self._max_steps is not None:
             self._steps += 1
             truncated |= self._steps >= self._max_steps
-        for row in range(len(self._row_tasks)):
-            if not self._ended[row]:
+        if self._row_tasks:
+            for row in sorted(set(range(self.num_envs)).difference(self._ended_rows)):
                 self._call_own_functions(row, rewards)
-        for row in self._ended.nonzero()[0].tolist():
+        for row in self._ended_rows:
             self._restart(row)
             rewards[row] = terminated[row] = truncated[row] = drops[row] = 0
-        ended = terminated | truncated
-        infos = self._infos(drops, ended)
+        ended_rows = (terminated | truncated).nonzero()[0].tolist()
+        infos = self._infos(drops, ended_rows)
         if self.autoreset_mode is AutoresetMode.NEXT_STEP:
-            self._ended = ended
-        elif np.count_nonzero(ended):
-            infos = self._restart_at_once(ended, infos, drops)
+            self._ended_rows = ended_rows
+        elif ended_rows:
+            infos = self._restart_at_once(terminated | truncated, infos, drops)
         self._show_renderers()
         return self._observations(), rewards, terminated, truncated, infos
 
@@ -213,7 +214,7 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
             final_obs[row] = observations[row].copy()
             self._restart(row)
         final_info = {key: each & ended if key[0] == "_" else each for key, each in last.items()}
-        infos = self._infos(drops * ~ended, self._ended)
+        infos = self._infos(drops * ~ended, [])
         infos |= {"final_obs": final_obs, "final_info": final_info}
         return infos | {"_final_obs": ended, "_final_info": ended.copy()}
 
@@ -254,21 +255,32 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
             return np.array(list(self._own_observations.values()))
         return self._rows.observations
 
-    def _infos(self, drops: Indices, ended: Flags) -> Infos:
+    def _infos(self, drops: Indices, ended_rows: list[int]) -> Infos:
         """The numbers of every row. The rest takes longer to make, so only ended rows get it."""
-        rows = ended.nonzero()[0].tolist()
         infos: Infos = {"seconds": self._batch.readings[:, 0].copy(), "_seconds": self._all.copy()}
         # In the other tiers, only the time may be known before an episode ends.
-        if (is_open := self._task.tier == "cluster") or rows:
-            late_steps = np.zeros(self.num_envs, np.int64)
-            for key, each in (("seed", self._seeds), ("late_steps", late_steps), ("drops", drops)):
-                infos[key] = each.copy() if is_open else each * ended
-                infos[f"_{key}"] = (self._all if is_open else ended).copy()
-        if rows:
-            last = {row: self.info(row) for row in rows}
+        if self._task.tier == "cluster":
+            infos |= _numbers(self._seeds.copy(), drops.copy(), self._all)
+        elif ended_rows:
+            ended = np.zeros(self.num_envs, bool)
+            ended[ended_rows] = True
+            infos |= _numbers(self._seeds * ended, drops * ended, ended)
+        if ended_rows:
+            last = {row: self.info(row) for row in ended_rows}
             for key, kind in (("jobs", object), ("counters", object), ("score_seconds", float)):
                 infos[key] = np.full(self.num_envs, None, kind)  # a score of None becomes NaN
                 infos[f"_{key}"] = np.zeros(self.num_envs, bool)
                 for row, info in last.items():
                     infos[key][row], infos[f"_{key}"][row] = info.get(key), key in info
         return infos
+
+
+def _numbers(seeds: Indices, drops: Indices, known: Flags) -> Infos:
+    return {
+        "seed": seeds,
+        "_seed": known.copy(),
+        "late_steps": np.zeros(len(known), np.int64),
+        "_late_steps": known.copy(),
+        "drops": drops,
+        "_drops": known.copy(),
+    }

@@ -13,6 +13,7 @@ ACTIONS: tuple[ActionName, ...] = get_args(ActionName)
 HOST_SHAPES: dict[str, tuple[int, ...]] = {"cap": (), "cap_priority": (2,)}  # of one host's action
 
 CLASS_COUNT = 4
+CAP_FLOOR = 0.01  # the least cap, as a share of the link, unless a scenario sets another
 
 
 def values_per_host(name: ActionName) -> int:

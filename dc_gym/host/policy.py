@@ -1,20 +1,26 @@
 """A trained policy, and how one host runs it. It needs neither Ray nor torch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dc_gym.host.actions import ActionName
-from dc_gym.host.rows import Rows
+from dc_gym.host.plain_numbers import for_numbers
+from dc_gym.host.rows import FIELDS, OneRow
 from dc_gym.host.view import HostView, Tier
 
 Floats = NDArray[np.float64]
 View = Literal["per_host", "central"]
 
 CAP_OCTAVES = 7  # so the lowest cap is 1/128 of the link rate
+# A host that moves up a class overtakes its own packets, which TCP takes for a loss.
+PROMOTION_MARGIN = 1 / 8
+_CALM, _QUIET, _HUNGER, _URGENCY = map(
+    FIELDS["host"].index, ("calm_time", "quiet_time", "hunger", "urgency")
+)
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda x: x,
@@ -48,16 +54,11 @@ class Policy:
         values: Floats = np.asarray(inputs, dtype=float)
         for layer in self.layers:
             values = ACTIVATIONS[layer.activation](values @ layer.weights + layer.biases)
-        return values.clip(-1, 1)
-
-
-def local_caps(outputs: NDArray[np.floating]) -> Floats:
-    """From 0 up a host has no cap. Below, the cap halves at even intervals."""
-    return np.asarray(np.exp2(CAP_OCTAVES * np.minimum(outputs, 0.0), dtype=float))
+        return np.minimum(np.maximum(values, -1), 1)  # `clip` takes longer than a layer
 
 
 def local_outputs(caps: ArrayLike) -> Floats:
-    """The outputs that give these caps."""
+    """The outputs that give these caps, in the tiers `host` and `hinted`."""
     return np.asarray(np.log2(np.maximum(caps, 2.0**-CAP_OCTAVES)) / CAP_OCTAVES)
 
 
@@ -66,17 +67,52 @@ def with_urgencies(caps: Floats, outputs: NDArray[np.floating]) -> Floats:
     return caps if outputs.shape[-1] == 1 else np.stack((caps, (outputs[..., 1] + 1) / 2), axis=-1)
 
 
-def local_action(outputs: NDArray[np.floating]) -> Floats:
-    """Of a policy of the tier `host` or `hinted`."""
-    return with_urgencies(local_caps(outputs[..., 0]), outputs)
+def local_action(outputs: NDArray[np.floating], rows: NDArray[np.floating]) -> Floats:
+    """Of a policy of the tier `host` or `hinted`, from its outputs for these rows."""
+    outputs, fields = outputs.astype(float), np.moveaxis(rows, -1, 0)
+    caps = _cap(outputs[..., 0], fields)
+    if outputs.shape[-1] == 1:
+        return np.asarray(caps)
+    return np.stack((caps, _urgency(outputs[..., 1], fields)), axis=-1)
+
+
+def _cap(output: Any, row: Any) -> Any:
+    """It halves at even intervals below 0, but only for a host that has seen contention."""
+    return np.exp2(CAP_OCTAVES * np.minimum(output, 0.0) * (row[_CALM] < 1))
+
+
+def _urgency(output: Any, row: Any) -> Any:
+    """Whatever a policy has learned, an idle or a starving host is in the first class."""
+    wanted = (output + 1) / 2
+    urgency = np.minimum(wanted, np.maximum(wanted - PROMOTION_MARGIN, row[_URGENCY]))
+    return np.maximum(urgency, 1.0 * ((row[_QUIET] >= 1) | (row[_HUNGER] >= 1)))
+
+
+_PLAIN = for_numbers(_cap, _urgency)
+
+
+def merged(layers: Iterable[Layer]) -> tuple[Layer, ...]:
+    """The same function in fewer layers: a linear one joins the next."""
+    fewer: list[Layer] = []
+    for layer in layers:
+        if fewer and fewer[-1].activation == "linear":
+            first, weights = fewer.pop(), layer.weights
+            biases = first.biases @ weights + layer.biases
+            fewer.append(Layer(first.weights @ weights, biases, layer.activation))
+        else:
+            fewer.append(layer)
+    return tuple(fewer)
 
 
 class HostPolicy:
     """A policy of the tier `host` or `hinted`, as one host's agent."""
 
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._rows = policy, Rows(policy.tier)
+        self._policy, self._row = replace(policy, layers=merged(policy.layers)), OneRow(policy.tier)
 
     def act(self, host: HostView) -> Any:
-        action = local_action(self._policy.outputs(self._rows(host))).tolist()
-        return tuple(action) if isinstance(action, list) else action
+        fields = (row := self._row(host)).tolist()
+        is_idle = fields[_QUIET] >= 1  # as most hosts mostly are, and then no output counts
+        outputs = [1.0, 1.0] if is_idle else self._policy.outputs(row).tolist()
+        cap = _PLAIN._cap(outputs[0], fields)
+        return cap if self._policy.action == "cap" else (cap, _PLAIN._urgency(outputs[1], fields))

@@ -28,8 +28,8 @@ class HostMeter:
     news.
     """
 
-    def __init__(self, queues: Queues) -> None:
-        self._queues, self.sockets, self._tcp = queues, TcpSockets(), TcpTotals()
+    def __init__(self, queues: Queues, sockets: TcpSockets | None = None) -> None:
+        self._queues, self.sockets, self._tcp = queues, sockets or TcpSockets(), TcpTotals()
         self._latest = HostReading()
         self._packets = self._setbacks = -1
         self._unexplained_packets = 0

@@ -6,9 +6,9 @@ carries its class in the top two bits of the time to live, which one write chang
 """
 
 import os
-import socket
 
-from dc_gym.linux.tools import run_nft
+from dc_gym.errors import MachineError
+from dc_gym.linux.firewall import OutputChain
 
 CLASS_DSCPS = (0, 10, 8, 1)  # unmarked, AF11, CS1 and LE
 # Each stays within its quarter of the range for 63 routers. The first is Linux's default.
@@ -21,7 +21,8 @@ class TtlMarker:
 
     def __init__(self) -> None:
         self._sysctl = os.open("/proc/sys/net/ipv4/ip_default_ttl", os.O_WRONLY)
-        self._class = 0
+        self._class: int | None = None  # a process that was killed may have left any
+        self.set_class(0)
 
     def set_class(self, priority_class: int) -> None:
         if priority_class != self._class:
@@ -34,26 +35,24 @@ class TtlMarker:
 
 
 class DscpMarker:
-    """Marks what leaves a real host's interface, with an nftables table that class 0 removes."""
+    """Marks what leaves a real host's interface. The marks end with this process at the latest."""
 
     def __init__(self, interface: str) -> None:
-        self._index = socket.if_nametoindex(interface)
-        self._class: int | None = None  # an earlier process may have left its table
-        self.set_class(0)
+        self._chain, self._class = OutputChain(interface, "mark"), 0
+        try:
+            self._chain.check(_marking(CLASS_DSCPS[-1]))
+        except MachineError:
+            self.close()
+            raise
 
     def set_class(self, priority_class: int) -> None:
-        if priority_class == self._class:
-            return
-        table = f"inet dc_gym_{self._index}"
-        commands = [f"add table {table}", f"delete table {table}"]
-        if dscp := CLASS_DSCPS[priority_class]:
-            commands += [
-                f"add table {table}",
-                f"add chain {table} out {{ type filter hook postrouting priority mangle; }}",
-                f"add rule {table} out oif {self._index} ip dscp set {dscp}",
-            ]
-        run_nft(commands)
-        self._class = priority_class
+        if priority_class != self._class:
+            self._chain.set(_marking(CLASS_DSCPS[priority_class]))
+            self._class = priority_class
 
     def close(self) -> None:
-        self.set_class(0)
+        self._chain.close()
+
+
+def _marking(dscp: int) -> list[str]:
+    return [f"{version} dscp set {dscp}" for version in ("ip", "ip6")] if dscp else []

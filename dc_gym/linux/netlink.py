@@ -3,6 +3,7 @@
 Running `tc` for them takes several steps' worth of time, and a netlink library half a step.
 """
 
+import errno
 import os
 import socket
 import struct
@@ -13,10 +14,12 @@ SHAPER_HANDLE = 0x1_0000  # 1:, an HTB qdisc whose class 1:1 holds the interface
 
 _NLMSG_ERROR, _NLMSG_DONE = 2, 3
 _RTM_GETQDISC, _RTM_NEWTCLASS, _RTM_GETSTATS, _RTM_GETROUTE = 38, 40, 94, 26
+_RTM_GETTCLASS, _RTM_GETADDR, _IFA_ADDRESS, _IFA_LOCAL = 42, 22, 1, 2
 _RTA_DST, _RTA_SRC, _RTA_IIF, _RTA_OIF = 1, 2, 3, 4
 _RTA_IP_PROTO, _RTA_SPORT, _RTA_DPORT = 27, 28, 29
 _REQUEST, DUMP = 0x1, 0x301
 _TCA_KIND, _TCA_OPTIONS, _TCA_STATS, _TCA_XSTATS, _TCA_HTB_PARMS = 1, 2, 3, 4, 1
+_TCA_HTB_RATE64, _TCA_HTB_CEIL64 = 6, 7
 _LINKLAYER_ETHERNET = 1
 _TICKS_PER_SECOND = 1e9 / 64
 _QUANTUM_BYTES = 1514  # one frame
@@ -31,6 +34,7 @@ _ATTRIBUTE = struct.Struct("=HH")  # length, type
 _HTB_OPTIONS = struct.Struct("=xB6xI xB6xI III4xI")  # rate, ceiling, bursts, quantum, priority
 _TC_STATS = struct.Struct("=QIII12xI")  # bytes, packets, drops, overlimits, backlog
 _RED_MARKS = struct.Struct("=12xI")
+_IFADDRMSG = struct.Struct("=B3xI")  # family, interface
 _RTMSG = struct.Struct("=BBB9x")  # family, and the prefix lengths of target and source
 _TRAFFIC = struct.Struct("=I16xI8xQQQQ")  # message length, interface, and the fields of Traffic
 
@@ -53,7 +57,7 @@ def message(kind: int, flags: int, body: bytes) -> bytes:
     return _HEADER.pack(_HEADER.size + len(body), kind, flags) + body
 
 
-def _attribute(kind: int, body: bytes) -> bytes:
+def attribute(kind: int, body: bytes) -> bytes:
     return _ATTRIBUTE.pack(_ATTRIBUTE.size + len(body), kind) + body + bytes(-len(body) % 4)
 
 
@@ -77,6 +81,24 @@ def dump(link: socket.socket, request: bytes) -> bytes:
         return reply[: -_DONE.size]
 
 
+def _ask(link: socket.socket, request: bytes) -> bytes:
+    link.send(request)
+    reply = link.recv(_REPLY_BYTES)
+    _, kind, code = _DONE.unpack_from(reply)
+    if kind == _NLMSG_ERROR:
+        raise OSError(-code, f"netlink: {os.strerror(-code)}")
+    return reply
+
+
+def _messages_in(reply: bytes) -> Iterator[tuple[int, int]]:
+    """Where each one's body starts and ends."""
+    start = 0
+    while start < len(reply):
+        end = start + _HEADER.unpack_from(reply, start)[0]
+        yield start + _HEADER.size, end
+        start = end
+
+
 def open_link(protocol: int) -> socket.socket:
     link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, protocol)
     link.setblocking(False)  # the kernel answers before `send` returns, so there is no waiting
@@ -91,11 +113,11 @@ def attributes_in(reply: bytes, start: int, end: int) -> Iterator[tuple[int, int
         start += (length + 3) & ~3
 
 
-def _class_request(interface_index: int, minor: int, options: bytes) -> bytes:
+def _class_request(interface_index: int, class_id: int, options: bytes, more: bytes = b"") -> bytes:
     """A request to change one of the shaper's classes. The options end it."""
-    target = _TCMSG.pack(interface_index, SHAPER_HANDLE | minor, 0)
-    nested = _attribute(_TCA_OPTIONS, _attribute(_TCA_HTB_PARMS, options))
-    return message(_RTM_NEWTCLASS, _REQUEST, target + _attribute(_TCA_KIND, b"htb\0") + nested)
+    target = _TCMSG.pack(interface_index, class_id, 0)
+    nested = attribute(_TCA_OPTIONS, more + attribute(_TCA_HTB_PARMS, options))
+    return message(_RTM_NEWTCLASS, _REQUEST, target + attribute(_TCA_KIND, b"htb\0") + nested)
 
 
 def _red_marks(reply: bytes, offsets: list[int]) -> tuple[int]:
@@ -105,28 +127,35 @@ def _red_marks(reply: bytes, offsets: list[int]) -> tuple[int]:
 class Queues:
     """The shaped interfaces of the namespace in which this is made."""
 
-    def __init__(self, interfaces: list[str]) -> None:
-        self._link = open_link(socket.NETLINK_ROUTE)
+    def __init__(self, interfaces: list[str], handle: int = SHAPER_HANDLE) -> None:
+        self._link, self._handle = open_link(socket.NETLINK_ROUTE), handle
         self._indices = [socket.if_nametoindex(name) for name in interfaces]
         self._rate_requests = [
-            _class_request(index, 1, bytes(_HTB_OPTIONS.size))[: -_HTB_OPTIONS.size]
+            _class_request(index, handle | 1, bytes(_HTB_OPTIONS.size))[: -_HTB_OPTIONS.size]
             for index in self._indices
         ]
         self.forget_layout()
 
     def set_rate(self, interface: int, rate_bps: float) -> None:
         rate = int(rate_bps / 8) or 1
-        burst_bytes = max(_QUANTUM_BYTES, rate_bps / 8 * _BURST_SECONDS)
+        if (burst_bytes := rate_bps / 8 * _BURST_SECONDS) < _QUANTUM_BYTES:
+            burst_bytes = _QUANTUM_BYTES
         ticks = int(burst_bytes / rate * _TICKS_PER_SECOND) if rate > burst_bytes / 100 else 2**31
-        kind = _LINKLAYER_ETHERNET
+        kind, request = _LINKLAYER_ETHERNET, self._rate_requests[interface]
+        if rate_bps > MAX_RATE_BPS:  # only a real host's is, and the options have no room for it
+            wide, rate = struct.pack("=Q", rate), MAX_RATE_BPS // 8
+            more = attribute(_TCA_HTB_RATE64, wide) + attribute(_TCA_HTB_CEIL64, wide)
+            blank = bytes(_HTB_OPTIONS.size)
+            request = _class_request(self._indices[interface], self._handle | 1, blank, more)
+            request = request[: -_HTB_OPTIONS.size]
         options = _HTB_OPTIONS.pack(kind, rate, kind, rate, ticks, ticks, _QUANTUM_BYTES, 0)
-        self._link.send(self._rate_requests[interface] + options)
+        self._link.send(request + options)
 
     def set_leaf(self, interface: int, minor: int, priority: int, guaranteed_bps: float) -> None:
         """Beyond its guarantee, a leaf borrows all that leaves of a smaller `priority` leave."""
         kind, rate, ceiling = _LINKLAYER_ETHERNET, int(guaranteed_bps / 8) or 1, MAX_RATE_BPS // 8
         options = _HTB_OPTIONS.pack(kind, rate, kind, ceiling, 0, 2**31, _QUANTUM_BYTES, priority)
-        self._link.send(_class_request(self._indices[interface], minor, options))
+        self._link.send(_class_request(self._indices[interface], self._handle | minor, options))
 
     def read_traffic(self) -> list[Traffic]:
         reply, start, traffic = dump(self._link, _DUMP_LINK_STATS), 0, {}
@@ -158,13 +187,59 @@ class Queues:
             end = start + _HEADER.unpack_from(reply, start)[0]
             index, handle, _ = _TCMSG.unpack_from(reply, start + _HEADER.size)
             found = dict(attributes_in(reply, start + _HEADER.size + _TCMSG.size, end))
-            if handle == SHAPER_HANDLE:
+            if handle == self._handle:
                 stats[index] = found[_TCA_STATS]
             elif reply.startswith(b"red\0", found[_TCA_KIND]):
                 marks.setdefault(index, []).append(found[_TCA_XSTATS])
             start = end
         self._offsets = [(stats[index], marks.get(index)) for index in self._indices]
         self._layout_bytes = len(reply)
+
+
+class OneQueue(Queues):
+    """A real host's interface. It asks about no other, since there may be hundreds that change."""
+
+    def __init__(self, interface: str, handle: int) -> None:
+        super().__init__([interface], handle)
+        [index] = self._indices
+        wanted = struct.pack("=4xII", index, _LINK_STATS_FILTER)
+        self._traffic_request = message(_RTM_GETSTATS, _REQUEST, wanted)
+        self._classes_request = message(_RTM_GETTCLASS, DUMP, _TCMSG.pack(index, 0, handle))
+
+    def read_traffic(self) -> list[Traffic]:
+        return [_TRAFFIC.unpack_from(_ask(self._link, self._traffic_request))[2:]]
+
+    def read(self) -> list[tuple[int, ...]]:
+        """All zeros while it has no shaper."""
+        return [self._read_class() or (0,) * len(QUEUE_FIELDS)]
+
+    def has_shaper(self) -> bool:
+        return self._read_class() is not None
+
+    def _read_class(self) -> tuple[int, ...] | None:
+        reply = dump(self._link, self._classes_request)
+        for start, end in _messages_in(reply):
+            if _TCMSG.unpack_from(reply, start)[1] == self._handle | 1:
+                stats = dict(attributes_in(reply, start + _TCMSG.size, end))[_TCA_STATS]
+                return *_TC_STATS.unpack_from(reply, stats), 0
+        return None
+
+    def addresses(self) -> list[bytes]:
+        reply, addresses = dump(self._link, message(_RTM_GETADDR, DUMP, _IFADDRMSG.pack(0, 0))), []
+        for start, end in _messages_in(reply):
+            family, index = _IFADDRMSG.unpack_from(reply, start)
+            if index in self._indices and family in (socket.AF_INET, socket.AF_INET6):
+                found = dict(attributes_in(reply, start + _IFADDRMSG.size, end))
+                at = found.get(_IFA_LOCAL) or found[_IFA_ADDRESS]
+                addresses.append(reply[at : at + (4 if family == socket.AF_INET else 16)])
+        return addresses
+
+
+def may_shape() -> bool:
+    """The kernel checks a caller's rights before it finds that this request names no interface."""
+    with open_link(socket.NETLINK_ROUTE) as link:
+        link.send(_class_request(0, 0, b""))
+        return bool(_DONE.unpack_from(link.recv(_REPLY_BYTES))[2] != -errno.EPERM)
 
 
 class Router:
@@ -188,12 +263,8 @@ class Router:
             _RTA_SPORT: connection.source_port.to_bytes(2),
             _RTA_DPORT: connection.target_port.to_bytes(2),
         }
-        body = b"".join(_attribute(kind, value) for kind, value in attributes.items())
+        body = b"".join(attribute(kind, value) for kind, value in attributes.items())
         head = _RTMSG.pack(socket.AF_INET, 32, 32)
-        self._link.send(message(_RTM_GETROUTE, _REQUEST, head + body))
-        reply = self._link.recv(_REPLY_BYTES)
-        _, kind, code = _DONE.unpack_from(reply)
-        if kind == _NLMSG_ERROR:
-            raise OSError(-code, f"netlink: {os.strerror(-code)}")
+        reply = _ask(self._link, message(_RTM_GETROUTE, _REQUEST, head + body))
         at = dict(attributes_in(reply, _HEADER.size + _RTMSG.size, len(reply)))[_RTA_OIF]
         return self._peers[reply[at : at + 4]]

@@ -21,6 +21,7 @@ class Report(NamedTuple):
     done: float  # from 0 to `total`
     total: float
     at: float  # on the monotonic clock, and not in the future
+    rounds: int = 0  # of the whole job, if it says
 
 
 class ProgressListener:
@@ -50,10 +51,11 @@ class ProgressListener:
             except BlockingIOError:
                 return
             if len(packed) == REPORT.size:
-                done, total, at = numbers = REPORT.unpack(packed)
+                done, total, at, rounds = numbers = REPORT.unpack(packed)
                 if all(map(math.isfinite, numbers)) and done >= 0 and total > 0:
                     pid, uid, _ = _CREDENTIALS.unpack(credentials)
-                    yield Report(pid, uid, min(done, total), total, min(at, time.monotonic()))
+                    at = min(at, time.monotonic())
+                    yield Report(pid, uid, min(done, total), total, at, rounds)
 
     def close(self) -> None:
         self._socket.close()

@@ -85,8 +85,10 @@ class Shaper:
     def set_caps(self, caps_bps: Floats) -> None:
         caps = caps_bps.tolist()
         for host, old, new in zip(self._topology.hosts, self._caps_bps, caps, strict=True):
-            if new != old:
+            if new != old and self._impairments:
                 self._set_rate(host, 0, new)
+            elif new != old:
+                self.queues[host].set_rate(0, new)
         self._caps_bps = caps
 
     def impair(self, ends: Sequence[str], rate_bps: int) -> None:

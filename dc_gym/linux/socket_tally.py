@@ -21,7 +21,7 @@ class SocketTally:
 
     def update(self, on_host: Mapping[int, Sent]) -> None:
         """From the TCP sockets of all processes on its host."""
-        if not on_host.keys() <= self._seen_inodes:
+        if not self._seen_inodes.issuperset(on_host):
             self._seen_inodes.update(on_host)
             self._own = dict.fromkeys(self._open_inodes(), (0, 0)) | self._own
         own = self._own

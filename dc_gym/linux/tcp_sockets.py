@@ -8,16 +8,27 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from dc_gym.errors import MachineError
-from dc_gym.linux.netlink import DUMP, Connection, attributes_in, dump, message, open_link
+from dc_gym.linux.netlink import (
+    DUMP,
+    Connection,
+    attribute,
+    attributes_in,
+    dump,
+    message,
+    open_link,
+)
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _INET_DIAG_INFO = 4, 20, 2
+_GET_ALL_FAMILIES = 18  # TCPDIAG_GETSOCK, which walks the kernel's table once for both
+_INET_DIAG_REQ_BYTECODE, _JUMP, _SOURCE_IS, _TARGET_IS = 1, 1, 7, 8
+_FILTER_STEP = struct.Struct("=BBH")
 _ESTABLISHED = 1
-_SENDING_STATES = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8  # ESTABLISHED, SYN_SENT, FIN_WAIT1, CLOSE_WAIT
+SENDING_STATES = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8  # ESTABLISHED, SYN_SENT, FIN_WAIT1, CLOSE_WAIT
 _DUMP_SOCKETS = message(
     _SOCK_DIAG_BY_FAMILY,
     DUMP,
     struct.pack(
-        "=BBBxI48x", socket.AF_INET, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, _SENDING_STATES
+        "=BBBxI48x", socket.AF_INET, socket.IPPROTO_TCP, 1 << _INET_DIAG_INFO - 1, SENDING_STATES
     ),
 )
 _SOCKET = struct.Struct("=I13xB58xI4xI")  # message length, state, unacknowledged bytes, inode
@@ -26,6 +37,24 @@ _ENDS = struct.Struct("!20xHH4s12x4s")  # in the same message: two ports, two ad
 _INFO_FORMAT = "4xB63xI28xI16xQ8xI4xII44xIQ"
 _NO_RTT = 2**32 - 1
 _TABLE_BYTES = 16384
+
+
+def request_for_senders(addresses: list[bytes]) -> bytes:
+    """Asks for the sockets, of IPv4 or IPv6, that lead from one of a host's addresses to none.
+
+    The filter is a program. Each step goes on by its first offset if it holds, else by its second.
+    Ending on the program's end accepts a socket, and passing it refuses.
+    """
+    program = _FILTER_STEP.pack(_JUMP, 4, 8)
+    for test, beyond_end in ((_SOURCE_IS, 0), (_TARGET_IS, 4)):
+        for address in addresses:
+            family = socket.AF_INET if len(address) == 4 else socket.AF_INET6
+            operand = struct.pack("=BBxxi", family, 8 * len(address), -1) + address  # on any port
+            length = _FILTER_STEP.size + len(operand)
+            jump = _FILTER_STEP.pack(_JUMP, 4, 4 + len(program) + beyond_end)
+            program = _FILTER_STEP.pack(test, length, length + 4) + operand + jump + program
+    head = struct.pack("=3xB48xI4x", 1 << _INET_DIAG_INFO - 1, SENDING_STATES)
+    return message(_GET_ALL_FAMILIES, DUMP, head + attribute(_INET_DIAG_REQ_BYTECODE, program))
 
 
 class SocketSums(NamedTuple):
@@ -41,9 +70,10 @@ class SocketSums(NamedTuple):
 
 
 class TcpSockets:
-    """The IPv4 TCP sockets of the namespace in which this is made."""
+    """The TCP sockets that `request` asks for in this namespace: by default, all of IPv4."""
 
-    def __init__(self) -> None:
+    def __init__(self, request: bytes = _DUMP_SOCKETS) -> None:
+        self.request = request
         self.sent_by_inode: dict[int, tuple[int, int]] = {}  # data bytes and segments, as last read
         self._acked_by_inode: dict[int, int] = {}
         self._layout: struct.Struct | None = None
@@ -57,12 +87,12 @@ class TcpSockets:
 
     def read(self) -> SocketSums:
         """A socket is busy if it has data in flight, or had some acknowledged since last time."""
-        reply = dump(self._link, _DUMP_SOCKETS)
+        reply = dump(self._link, self.request)
         acked_before, self._acked_by_inode = self._acked_by_inode, {}
         self.sent_by_inode.clear()
         start = backlog = connections = in_flight = all_segments = setbacks = busy = sum_us = 0
         least_us = _NO_RTT
-        while start < len(reply):
+        while start < len(reply):  # with no `min` or `max`, which are slow
             length, state, queued, inode = _SOCKET.unpack_from(reply, start)
             if inode:  # its program is alive
                 layout = self._layout or self._learn_layout(reply, start, start + length)
@@ -76,10 +106,10 @@ class TcpSockets:
                 setbacks += backoff + resent + echoes
                 # The SYN counts as a byte too, so only sockets that have sent data qualify.
                 if sent and (queued > unsent or acked != acked_before.get(inode)):
-                    in_flight += max(queued - unsent, 0)
+                    in_flight += queued - unsent if queued > unsent else 0
                     if min_rtt_us != _NO_RTT:
                         busy, sum_us = busy + 1, sum_us + rtt_us
-                        least_us = min(least_us, min_rtt_us)
+                        least_us = min_rtt_us if min_rtt_us < least_us else least_us
             start += length
         rtt, min_rtt = (sum_us / busy / 1e6, least_us / 1e6) if busy else (0.0, 0.0)
         return SocketSums(backlog, rtt, min_rtt, connections, in_flight, all_segments, setbacks)

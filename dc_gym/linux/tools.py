@@ -1,7 +1,6 @@
-"""Running `ip`, `tc` and `nft`, and explaining their complaints."""
+"""Running `ip` and `tc`, and explaining their complaints."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -35,23 +34,6 @@ def run_in_each(tool: str, batches: Mapping[Namespace, list[str]]) -> None:
 def run_here(tool: str, commands: list[str]) -> None:
     """Run `ip` or `tc` commands in the current namespace."""
     _run_batch([tool], commands)
-
-
-def run_nft(commands: list[str]) -> None:
-    """Change the current namespace's firewall, wholly or not at all."""
-    if (nft := shutil.which("nft", path=search_path())) is None:
-        raise MachineError("`nft` is not installed; run `sudo apt install nftables`")
-    result = subprocess.run(
-        [nft, "-f", "-"],
-        input="\n".join(commands) + "\n",
-        capture_output=True,
-        text=True,
-        timeout=_TOOL_TIMEOUT_SECONDS,
-        check=False,
-    )
-    if result.returncode != 0:
-        complaint = result.stderr.strip().partition("\n")[0]
-        raise MachineError(f"`nft` refused to mark packets ({complaint}); run this as root")
 
 
 def search_path() -> str:

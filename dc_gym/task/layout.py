@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -138,12 +139,11 @@ def layout_of(scenario: Scenario) -> Layout:
 def _paths(scenario: Scenario) -> Paths:
     topology = scenario.topology
     peers = {
-        (topology.host_index[sender], job): amounts
+        (topology.host_index[sender], job): [peer for peer, amount in amounts.items() if amount]
         for job, of_job in enumerate(scenario.job_peers)
         for sender, amounts in of_job.items()
     }
     senders = sorted(peers)
-    ports = [topology.route_shares(topology.hosts[h], peers[h, j]).nonzero()[0] for h, j in senders]
+    ports = [sorted(topology.route_ports(topology.hosts[h], peers[h, j])) for h, j in senders]
     hosts, jobs = np.array(senders, np.intp).reshape(-1, 2).repeat(list(map(len, ports)), axis=0).T
-    all_ports = np.concatenate([np.zeros(0, np.intp), *ports])
-    return Paths(all_ports, jobs.copy(), hosts.copy())
+    return Paths(np.fromiter(chain.from_iterable(ports), np.intp), jobs.copy(), hosts.copy())

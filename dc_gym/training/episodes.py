@@ -10,30 +10,40 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from dc_gym.backend import Counters, Floats
+from dc_gym.env import random_clusters, random_scenarios
 from dc_gym.env.agents import Agent, load_agent
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.mixture import Mixture
 from dc_gym.env.parallel import host_space
 from dc_gym.env.policy import central_caps, per_host_caps
-from dc_gym.env.random_scenarios import MAX_HOSTS, RANDOM, random_scenario
 from dc_gym.env.time_out import is_settled
 from dc_gym.errors import InputError
 from dc_gym.files.plugins import choose
 from dc_gym.host.actions import values_per_host
 from dc_gym.host.agent_file import open_agent
-from dc_gym.host.policy import local_caps, with_urgencies
+from dc_gym.host.policy import local_action, with_urgencies
 from dc_gym.scenario.loading import ScenarioSource
 from dc_gym.task.rewards import REWARDS
 from dc_gym.task.task import Vector
 from dc_gym.task.telemetry import outlooks, per_host
-from dc_gym.training.recipe import Recipe
+from dc_gym.training.recipe import MAKERS, Recipe
 
 # Lower seeds are left to evaluation and benchmarks, so that training never sees their episodes.
 FIRST_TRAINING_SEED = 1_000_000
+_MOST_HOSTS = {
+    random_scenarios.RANDOM: random_scenarios.MAX_HOSTS,
+    random_clusters.RANDOM_CLUSTER: random_clusters.MAX_HOSTS,
+}
 
 
-def make_env(recipe: Recipe, name: str, seed: int) -> DataCenterEnv:
-    return _env_of(recipe, random_scenario(seed) if name == RANDOM else name)
+def make_env(recipe: Recipe, name: str, seed: int, is_observed: bool = True) -> DataCenterEnv:
+    if not is_observed and recipe.tier != "cluster":  # such an agent makes its own rows
+        recipe = recipe.model_copy(update={"tier": "cluster", "observation": "ports"})
+    return _env_of(recipe, source_of(name, seed))
+
+
+def source_of(name: str, seed: int) -> ScenarioSource:
+    return MAKERS[name](seed) if name in MAKERS else name
 
 
 def _env_of(recipe: Recipe, scenario: ScenarioSource) -> DataCenterEnv:
@@ -68,15 +78,16 @@ def pays_each_host(recipe: Recipe) -> bool:
 def checked_space(recipe: Recipe) -> tuple[Box, int]:
     """What the policy sees at a time, and the most hosts that an episode can have."""
     names = dict.fromkeys((*recipe.scenarios, *(recipe.evaluation.scenarios or ())))
-    if recipe.view == "central" and RANDOM in names:
+    made_up = [name for name in names if name in MAKERS]
+    if recipe.view == "central" and made_up:
         fix = "name scenarios on one topology, or use view: per_host"
-        raise InputError(f"scenarios: a central policy cannot train on `{RANDOM}`; {fix}")
+        raise InputError(f"scenarios: a central policy cannot train on `{made_up[0]}`; {fix}")
     if (recipe.view == "central" or recipe.head_start) and pays_each_host(recipe):
         obstacle = "use view: per_host" if recipe.view == "central" else f"drop {recipe.head_start}"
         fix = f"return their mean, or {obstacle}"
         raise InputError(f"reward: the function gives a value for each host; {fix}")
     found: dict[tuple[int, ...], tuple[str, Box]] = {}
-    most_hosts = MAX_HOSTS if RANDOM in names else 0
+    most_hosts = max((_MOST_HOSTS[name] for name in made_up), default=0)
     for name in names:
         env = make_env(recipe, name, seed=0)
         most_hosts = max(most_hosts, hosts := len(env.scenario.topology.hosts))
@@ -107,7 +118,7 @@ class Episodes:
     telemetry: Any  # the `per_host` observation, whichever one a `cluster` policy sees
 
     def __init__(self, recipe: Recipe) -> None:
-        parts = [(None if name == RANDOM else name, w) for name, w in recipe.scenarios.items()]
+        parts = [(MAKERS.get(name, name), w) for name, w in recipe.scenarios.items()]
         self._recipe, self._mixture = recipe, Mixture(parts, partial(_env_of, recipe))
         self._rng = np.random.default_rng()
 
@@ -160,8 +171,8 @@ class Episodes:
         recipe, hosts = self._recipe, len(self.env.scenario.topology.hosts)
         outputs = outputs.reshape(-1, values_per_host(recipe.action))[:hosts]
         if recipe.tier != "cluster":
-            caps = local_caps(outputs[:, 0])
-        elif recipe.view == "central":
+            return local_action(outputs, self._rows)
+        if recipe.view == "central":
             caps = central_caps(outputs[:, 0])
         else:
             caps = per_host_caps(outputs[:, 0], self.telemetry)
@@ -171,6 +182,7 @@ class Episodes:
         if self._recipe.view == "central":
             return observation.ravel()
         if self._recipe.tier != "cluster":
+            self._rows = observation
             return observation
         is_telemetry = self._recipe.observation_name == "per_host"
         self.telemetry = observation if is_telemetry else per_host(before, self.env.counters)

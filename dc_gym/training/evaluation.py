@@ -41,7 +41,7 @@ class Evaluator:
         return result
 
     def _play(self, name: str, seed: int, policy: Policy | None) -> tuple[Score, float]:
-        with make_env(self._recipe, name, seed) as env:
+        with make_env(self._recipe, name, seed, is_observed=False) as env:
             agent = seat_agent(policy_agent(policy), env) if policy else load_agent("tcp", env)
             total = 0.0
             for reward, info in steps_of(env, agent, seed):

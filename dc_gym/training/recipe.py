@@ -15,7 +15,8 @@ from pydantic import (
 
 from dc_gym.backend import Abilities, BackendName, abilities_of
 from dc_gym.env.mixture import MAX_SCENARIOS
-from dc_gym.env.random_scenarios import RANDOM
+from dc_gym.env.random_clusters import RANDOM_CLUSTER, random_cluster
+from dc_gym.env.random_scenarios import RANDOM, random_scenario
 from dc_gym.errors import InputError, one_line
 from dc_gym.files.documents import read_yaml
 from dc_gym.files.shelves import bundled, expand_home, locate
@@ -26,6 +27,7 @@ from dc_gym.scenario.loading import override
 from dc_gym.scenario.model import Count, Document, FieldError, Section, describe, scenario_folder
 
 FORMAT = 1
+MAKERS = {RANDOM: random_scenario, RANDOM_CLUSTER: random_cluster}  # of made-up scenarios
 _LATER_KEYS = {"tier": "cluster", "action": "cap"}  # and what recipes without them mean
 
 Positive = Annotated[float, Field(strict=True, gt=0)]
@@ -33,7 +35,7 @@ Positive = Annotated[float, Field(strict=True, gt=0)]
 
 def anchored_scenario(name: str, folder: Path) -> str:
     """A file's path made absolute, so that every process finds it. Names stay as they are."""
-    if name == RANDOM or name in bundled("scenario"):
+    if name in MAKERS or name in bundled("scenario"):
         return name
     return str(locate("scenario", name, folder).absolute())
 

@@ -1,7 +1,6 @@
 """PPO's networks for the per-host view: one actor that every host runs, and a central critic."""
 
 import math
-from itertools import pairwise
 from typing import Any, Self
 
 import torch
@@ -13,11 +12,11 @@ from torch import Tensor, nn
 
 from dc_gym.scenario.model import Count, Section
 from dc_gym.training.exploration import GroupGaussian
+from dc_gym.training.perceptrons import centre_and_scale, perceptron, whiten
 
 _LEAST_SPREAD = 0.01
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
-_LEAST_DEVIATION = 0.05  # so that whitening does not magnify what hardly varies
-_WHITE_DEVIATION = 0.7
+_LEAST_DEVIATION = 0.05
 
 
 class SharedSettings(Section):
@@ -32,16 +31,6 @@ class SharedSettings(Section):
         return cls(**{key: model_config[key] for key in cls.model_fields if key in model_config})
 
 
-def _perceptron(sizes: list[int]) -> nn.Sequential:
-    layers = nn.Sequential()
-    for inputs, outputs in pairwise(sizes):
-        linear = nn.Linear(inputs, outputs)
-        nn.init.orthogonal_(linear.weight, math.sqrt(2))
-        nn.init.zeros_(linear.bias)
-        layers.extend([linear, nn.ReLU()])
-    return layers
-
-
 class SharedModule(TorchRLModule, ValueFunctionAPI):
     """Takes `StackedEnv`'s tables. Only rows that count are computed."""
 
@@ -52,10 +41,12 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         self.values_per_host = self.action_space.shape[0] // shape[0]  # type: ignore[union-attr,index]
         last = nn.Linear(sizes[-1], 2 * self.values_per_host)  # their means, then their spreads
         self.inputs = nn.Linear(sizes[0], sizes[0]).requires_grad_(False)  # see `whiten`
-        self._set_inputs(torch.eye(sizes[0]) * _INPUT_GAIN, torch.full((sizes[0],), 0.5))
-        self.actor = _perceptron(sizes).append(last)
-        self.host_encoder = _perceptron(sizes)
-        self.critic = _perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
+        centre_and_scale(
+            self.inputs, torch.full((sizes[0],), 0.5), torch.eye(sizes[0]) * _INPUT_GAIN
+        )
+        self.actor = perceptron(sizes).append(last)
+        self.host_encoder = perceptron(sizes)
+        self.critic = perceptron([2 * sizes[-1], sizes[-1]]).append(nn.Linear(sizes[-1], 1))
         self.action_dist_cls = GroupGaussian
         with torch.no_grad():
             last.weight *= 0.01
@@ -63,17 +54,7 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
             last.bias[self.values_per_host :] = math.log(settings.exploration - _LEAST_SPREAD)
 
     def whiten(self, rows: Tensor) -> None:
-        """Give the networks these rows' fields uncorrelated, and with equal spreads.
-
-        The shares differ from each other by little, and PPO would hardly learn from that little.
-        """
-        variances, axes = torch.linalg.eigh(rows.T.cov(correction=0))
-        gains = _WHITE_DEVIATION * (variances + _LEAST_DEVIATION**2).rsqrt()
-        self._set_inputs(axes * gains @ axes.T, rows.mean(dim=0))
-
-    def _set_inputs(self, weights: Tensor, centre: Tensor) -> None:
-        self.inputs.weight.copy_(weights)
-        self.inputs.bias.copy_(-weights @ centre)
+        whiten(self.inputs, rows, _LEAST_DEVIATION)
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         tables = batch[Columns.OBS]

@@ -30,6 +30,8 @@ agents:
   - {agent: "aimd:queue_threshold=0.398,decrease=0.782,increase=0.0594", name: aimd}
   - {agent: "least_remaining:booking=1.33,incast_booking=1.18,lending=0.326,caution=0.722", name: least_remaining}
   - ppo
+  - ppo_host
+  - ppo_hinted
   # A control, since four priority classes bring four buffers with them.
   - {agent: tcp, name: tcp_4x_buffer, buffer_factor: 4}
 backends: [sim, mininet]

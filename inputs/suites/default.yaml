@@ -1,4 +1,4 @@
-description: Every baseline and the trained policy on five congested tasks, and on two guard tasks
+description: Six baselines and the policy ppo on five congested tasks, and on two guard tasks
 tasks:
   - tasks/allreduce-v1
   - tasks/transfers-v1

@@ -61,6 +61,7 @@ def test_an_agent_that_asks_for_bbr_is_refused_before_anything_is_created(tmp_pa
     assert list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.long
 def test_runs_are_labelled_and_repeat_to_the_byte_even_with_nowhere_to_cache(tmp_path):
     path = write_scenario(tmp_path, SCENARIO)
     # Root may write anywhere but below a file. Numba then tries only the folder it is given.

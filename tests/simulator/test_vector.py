@@ -1,5 +1,6 @@
 """The vector env: each row is exactly a single env."""
 
+import pickle
 from contextlib import closing
 
 import gymnasium
@@ -130,6 +131,18 @@ def test_same_step_autoreset_is_gymnasiums_own(options):
                     assert ours[key][row] == theirs[key][row]
                     assert np.array_equal(ours[f"_{key}"], theirs[f"_{key}"])
     assert endings > 4
+
+
+def test_a_copy_goes_on_as_the_original_does():
+    with make_vec(SMALL, observation="per_host") as envs:
+        envs.reset(seed=0)
+        envs.step(actions := np.full(envs.action_space.shape, 0.7))
+        with closing(pickle.loads(pickle.dumps(envs))) as twin:
+            for _ in range(30):
+                for ours, theirs in zip(
+                    envs.step(actions)[:4], twin.step(actions)[:4], strict=True
+                ):
+                    assert ours.tobytes() == theirs.tobytes()
 
 
 def test_gymnasiums_wrappers_see_returns_that_match_the_scores():

@@ -11,7 +11,7 @@ from ray.rllib.core.columns import Columns
 import dc_gym
 from dc_gym.files.shelves import locate
 from dc_gym.host.actions import classes_of
-from dc_gym.host.policy import ACTIVATIONS, Layer, Policy
+from dc_gym.host.policy import ACTIVATIONS, Layer, Policy, local_outputs
 from dc_gym.host.policy_file import load_policy, save_policy
 from dc_gym.training.configure import configure, module_id, place_runners
 from dc_gym.training.episodes import Episodes, checked_space
@@ -124,8 +124,9 @@ def test_a_tiers_policy_imitates_caps_and_urgencies_of_a_higher_tier(ray, tmp_pa
         give_head_start(algorithm, recipe)
         save_policy(export(algorithm.get_module(), recipe, {}), tmp_path / "p.npz")
     env = dc_gym.DataCenterEnv(TWO_INTO_ONE, "sim", tier="host")
-    action = dc_gym.load_agent(tmp_path / "p.npz", env).act(*env.reset(seed=0))
-    assert np.asarray(action[0]) == pytest.approx([0.25, 0.1], abs=0.1)  # untrained: 1 and 0.5
+    # Its outputs, since the guards leave an idle host alone. Untrained, both are 0.
+    outputs = load_policy(tmp_path / "p.npz").outputs(env.reset(seed=0)[0])
+    assert outputs[0] == pytest.approx([float(local_outputs(0.25)), 2 * 0.1 - 1], abs=0.15)
 
 
 @pytest.mark.parametrize("key", [{"view": "central"}, {"observation": "hosts"}])

@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from subprocess import PIPE, Popen
 
+import pytest
+
 import dc_gym
 from dc_gym.training.cluster import private_environment
 from tests.bench.suites import write_suite
@@ -15,6 +17,7 @@ from tests.helpers import cli
 from tests.training.runs import progress, training, write_recipe
 
 
+@pytest.mark.long
 def test_training_survives_the_loss_of_a_node_and_a_benchmark_runs_there(tmp_path):
     secret = {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_AUTH_MODE": "token"}
     environment = os.environ | private_environment(tmp_path) | secret

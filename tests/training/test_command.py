@@ -15,6 +15,7 @@ from tests.processes import survivors, workers_of
 from tests.training.runs import progress, training, write_recipe
 
 
+@pytest.mark.long
 def test_resumes_after_ctrl_c_and_sigkill_with_a_reward_and_algorithm_from_outside(tmp_path):
     custom = ROOT / "examples" / "custom.py"
     outside = {"reward": f"{custom}:few_drops", "algorithm": f"{custom}:Curious"}
@@ -62,6 +63,7 @@ def test_resumes_after_ctrl_c_and_sigkill_with_a_reward_and_algorithm_from_outsi
 
 @pytest.mark.emulator
 @pytest.mark.unhurried
+@pytest.mark.long
 def test_trains_on_the_emulator_and_replaces_a_dead_env_runner(tmp_path):
     small = {"train_batch_size_per_learner": 16, "minibatch_size": 8, "num_env_runners": 1}
     write_recipe(tmp_path, small, backend="mininet", stop={"episodes": 20})

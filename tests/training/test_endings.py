@@ -31,6 +31,7 @@ def test_sigterm_saves_and_stops(tmp_path):
     assert saved.origin["steps"] == progress(tmp_path)[-1]["steps"]
 
 
+@pytest.mark.long
 def test_sac_keeps_no_policy_until_it_learns_and_then_saves_it(tmp_path):
     (tmp_path / "own.py").write_text(EACH_HOST)
     config = {"minibatch_size": None, "num_steps_sampled_before_learning_starts": 200}
@@ -45,12 +46,13 @@ def test_sac_keeps_no_policy_until_it_learns_and_then_saves_it(tmp_path):
     assert load_policy(tmp_path / "out/policy.npz").origin["steps"] >= 300
 
 
-@pytest.mark.parametrize("key", ["observation", "reward"])
+@pytest.mark.parametrize("key", ["observation", pytest.param("reward", marks=pytest.mark.long)])
 def test_code_that_exits_is_no_success(key, tmp_path):
     """The observation exits while the recipe is checked; the reward, in an env runner."""
     (tmp_path / "own.py").write_text(EXITS)
     write_recipe(tmp_path, {"num_env_runners": 1}, stop={"steps": 600}, **{key: f"own.py:{key}"})
     with training(tmp_path) as process:
         assert process.status() == 2, process.output
-    last = process.output.splitlines()[-1]
-    assert "own.py" in last and "sys.exit" in last
+    # Ray may still report the runner's end after it.
+    [error] = [line for line in process.output.splitlines() if line.startswith("error: ")]
+    assert "own.py" in error and "sys.exit" in error

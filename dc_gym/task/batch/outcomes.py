@@ -80,6 +80,19 @@ def conclude(
             out.rewards[row] = _goodput(was, now, layouts, row)
 
 
+@cached
+def pay_for_score(
+    first: int, weights: Floats, logs: Floats, log_scores: Floats, rewards: Floats
+) -> None:
+    """Adds the fall in each of `log_scores`, given the logs of the charges from row `first` on."""
+    for row in range(first, first + len(logs)):
+        log_score = 0.0
+        for j in range(weights.shape[1]):
+            log_score += weights[row, j] * logs[row - first, j]
+        rewards[row] += log_scores[row] - log_score
+        log_scores[row] = log_score
+
+
 @inline
 def _keep_ended_jobs(was: Floats, now: Floats) -> None:
     """As a JobBoard does. The core goes on counting a job's stray packets after its end."""

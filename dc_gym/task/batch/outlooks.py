@@ -29,6 +29,8 @@ class Outlooks(NamedTuple):
     progress_steps: Floats
     seconds_per_byte: Floats
     link_use: Floats
+    used_links: Indices
+    link_spans: Indices
     roles: Indices
     crossings: Floats
     driver_ports: Flags
@@ -78,6 +80,8 @@ def follow(
                 known.roles[row][: known.role_count[row]],
                 known.crossings[row],
                 known.link_use[row],
+                known.used_links[row],
+                known.link_spans[row],
                 known.driver_ports[row],
                 known.in_rounds[row],
                 known.bursts[row],
@@ -108,5 +112,7 @@ def _project(now: Reading, layouts: Layouts, known: Outlooks, row: int) -> tuple
         known.progress_steps[row],
         known.seconds_per_byte[row],
         known.link_use[row],
+        known.used_links[row],
+        known.link_spans[row],
         now.hosts,
     )

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dc_gym.backend import Controls, Floats
+from dc_gym.backend import Controls
 from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.batch import SimBatch
 from dc_gym.task.actions import not_finite, shares_of
 from dc_gym.task.batch import network, outlooks, tiers
-from dc_gym.task.batch.outcomes import Outcomes, act, conclude
+from dc_gym.task.batch.calls import Caller
+from dc_gym.task.batch.outcomes import Outcomes, act, conclude, pay_for_score
 from dc_gym.task.batch.tables import Layouts, with_row
 from dc_gym.task.layout import Layout
 from dc_gym.task.observations import HOST_FIELDS, PORT_FIELDS
-from dc_gym.task.snapshot import total
 from dc_gym.task.task import Task, Vector
 from dc_gym.task.telemetry import traffic_on
 
@@ -36,12 +36,12 @@ class BatchTask:
         self._needs_outlooks = self._seen == "per_host" or task.reward_name == "progress"
         self._traces = self._needs_outlooks and example.topology.has_cycles
         self._shape: Any = (size, *task.observation_space.shape)
-        self._columns = slice(None)
+        self._columns: slice | None = None
         if self._needs_paths:
             first_host = len(PORT_FIELDS) * len(example.topology.ports)
             self._shape = size, first_host + len(HOST_FIELDS) * len(self._hosts)
             parts = {"ports": slice(first_host), "hosts": slice(first_host, None)}
-            self._columns = parts.get(str(self._seen), slice(None))
+            self._columns = parts.get(str(self._seen))
         self._layouts: Any = None
         self._paths: Any = None
         self._outlooks: Any = None
@@ -50,10 +50,13 @@ class BatchTask:
         self._memories = np.zeros((size, len(self._hosts), tiers.MEMORY_WIDTH))
         self._charged_seconds = np.ones((size, batch.job_count))
         self._log_scores = np.zeros(size)
+        self._call = Caller()
         self._renew()
 
     @property
     def observations(self) -> Vector:
+        if self._columns is None:
+            return self._observations
         return np.ascontiguousarray(self._observations[:, self._columns])
 
     def begin(self, row: int, layout: Layout) -> None:
@@ -69,9 +72,8 @@ class BatchTask:
                 self._assume(row, Routes())
             self._outlooks.is_known[row] = False
         self._charged_seconds[row] = 1  # the last episode may have had more jobs
-        self._fill(row, row + 1, self._new_outcomes())
-        if self._task.reward_name == "default":
-            self._log_scores[row] = self._log_score(row)
+        self._fill(row, row + 1, unused := self._new_outcomes())
+        self._pay(row, row + 1, unused)
 
     def controls(self, actions: ArrayLike) -> Controls:
         shape, name = (self._size, len(self._hosts)), self._task.action
@@ -89,9 +91,7 @@ class BatchTask:
             if routes := self._batch.new_routes(row):  # seldom, so the row is just done again
                 self._assume(row, routes)
                 self._follow(row, row + 1, self.outcomes)
-        if self._task.reward_name == "default":
-            before, self._log_scores = self._log_scores, self._log_score(slice(None))
-            np.add(self.outcomes.rewards, before - self._log_scores, out=self.outcomes.rewards)
+        self._pay(0, self._size, self.outcomes)
 
     def _renew(self) -> None:
         self._observations, self.outcomes = np.empty(self._shape, np.float32), self._new_outcomes()
@@ -105,11 +105,11 @@ class BatchTask:
         """Threads call this at the same time, each for its own rows."""
         given = first, end, self._batch.earlier, self._batch.readings, self._layouts
         outcomes = outcomes or self.outcomes
-        conclude(*given, self._task.reward_name == "goodput", outcomes)
+        self._call(conclude, *given, self._task.reward_name == "goodput", outcomes)
         if self._needs_paths:
-            network.observe(*given, self._paths, self._observations)
+            self._call(network.observe, *given, self._paths, self._observations)
         elif self._seen == "tier":
-            tiers.observe(*given, self._memories, self._observations)
+            self._call(tiers.observe, *given, self._memories, self._observations)
         if self._needs_outlooks:
             self._follow(first, end, outcomes)
 
@@ -117,14 +117,16 @@ class BatchTask:
         rewards = outcomes.rewards if self._task.reward_name == "progress" else _NO_REWARDS
         out = self._observations if self._seen == "per_host" else _NO_ROWS
         given = first, end, self._batch.earlier, self._batch.readings, self._layouts
-        outlooks.follow(*given, self._outlooks, rewards, np.empty(out.shape[1:]), out)
+        self._call(outlooks.follow, *given, self._outlooks, rewards, np.empty(out.shape[1:]), out)
 
     def _assume(self, row: int, routes: Routes) -> None:
         scenario, self._row_routes[row] = self._row_layouts[row].scenario, routes
         values = outlooks.Outlooks.of(scenario, traffic_on(scenario, routes))
         self._outlooks = with_row(self._outlooks, self._size, row, values)
 
-    def _log_score(self, rows: int | slice) -> Floats:
-        """By NumPy, as in a single env: its logarithm can differ from Numba's in the last bit."""
-        weights = self._layouts.job_weights[rows]
-        return total(weights * np.log(self._charged_seconds[rows, : weights.shape[-1]]))
+    def _pay(self, first: int, end: int, outcomes: Outcomes) -> None:
+        if self._task.reward_name == "default":
+            # By NumPy, as in a single env: its logarithm can differ from Numba's in the last bit.
+            logs = np.log(self._charged_seconds[first:end])
+            weights = self._layouts.job_weights
+            pay_for_score(first, weights, logs, self._log_scores, outcomes.rewards)

@@ -40,7 +40,7 @@ def observe(
     out: Any,  # its width tells the tier
 ) -> None:
     earlier, readings, layouts, memories = borrowed((earlier, readings, layouts, memories))
-    soonest = np.empty((out.shape[1], _SOONEST_WIDTH))
+    soonest = np.zeros((out.shape[1], _SOONEST_WIDTH))
     for row in range(first, end):
         was, now = reading_of(earlier, row, layouts), reading_of(readings, row, layouts)
         before, after, elapsed_seconds = was.hosts, now.hosts, now.seconds - was.seconds
@@ -48,6 +48,7 @@ def observe(
             _find_soonest(soonest, now.jobs, layouts, row)
         if elapsed_seconds <= 0:
             memories[row].fill(0)
+        blank_host = -1  # most hosts do nothing, and all of those have one row
         for host in range(out.shape[1]):
             received = Port.SENT_BYTES, layouts.downlinks[row, host]
             view = HostView(
@@ -70,6 +71,12 @@ def observe(
                 jobs=(),
             )
             kept = Memory(*to_fixed_tuple(memories[row, host], MEMORY_WIDTH))
+            if _is_blank(view, kept) and not soonest[host, 0]:
+                if blank_host >= 0:
+                    for field in range(out.shape[2]):
+                        out[row, host, field] = out[row, blank_host, field]
+                    continue
+                blank_host = host
             of_host, kept = host_columns(view, kept)
             for field in range(_HOST_WIDTH):
                 out[row, host, field] = min(of_host[field], 1.0)
@@ -80,6 +87,15 @@ def observe(
                     out[row, host, _HOST_WIDTH + field] = min(of_job[field], 1.0)
             for field in range(MEMORY_WIDTH):
                 memories[row, host, field] = kept[field]
+
+
+@inline
+def _is_blank(host: HostView, was: Memory) -> bool:
+    traffic = host.sent_packets + host.received_bytes + host.backlog_bytes + host.connections
+    setbacks = host.retransmits + host.timeouts + host.ecn_echoes + host.rtt_seconds
+    remembered = was.busy_steps + was.stalled_steps + was.idle_connections + was.job_steps
+    is_free = host.cap_bps == host.link_bps and not host.priority_class
+    return bool(is_free and not traffic + setbacks + remembered)
 
 
 @inline

@@ -43,6 +43,8 @@ def per_host(before: Counters, after: Counters) -> Floats:
         traffic.roles,
         traffic.crossings,
         traffic.link_use,
+        traffic.used_links,
+        traffic.link_spans,
         traffic.driver_ports,
         traffic.in_rounds,
         traffic.bursts,
@@ -114,6 +116,8 @@ def _outlook(counters: Counters, traffic: Traffic) -> Outlook:
             traffic.progress_steps,
             traffic.seconds_per_byte,
             traffic.link_use,
+            traffic.used_links,
+            traffic.link_spans,
             _readings(counters)[1],
         )
         known = counters.__dict__["_outlook"] = Outlook(jobs, log_score, traffic)

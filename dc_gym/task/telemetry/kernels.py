@@ -25,11 +25,17 @@ _MEETING_SHARE = 0.01  # of a job's bytes
 _HALF_LOSS, _HALF_MEAN_LOSS, _HALF_JOB_SECONDS = 0.05, 0.01, 2.0  # these give a field of 0.5
 _FRESH_SECONDS, _FRESH_PACKETS = 0.1, 200  # means begin as if these had gone perfectly
 _LEAST_SPARE = 0.02
+_FIRST_SQUASHED, _FIRST_SHARE = int(Field.BACKLOG), int(Field.CAP)
 _ALL_JOBS = -1  # the last row of a table that has one more than there are jobs
 
 
-def _step(function: Function) -> Function:
+def _making_step(function: Function) -> Function:
     return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+def _step(function: Function) -> Function:
+    """One that makes no array, so that Numba need not count references."""
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
 
 
 @cached
@@ -45,6 +51,8 @@ def project(
     progress_steps: Floats,
     seconds_per_byte: Floats,
     link_use: Floats,
+    used_links: Integers,
+    link_spans: Integers,
     hosts: Floats,  # a row for each of `Host`
 ) -> tuple[Records, float]:
     """Each job's outlook if those with least left went first, and the log(score) of that."""
@@ -52,7 +60,8 @@ def project(
     for j, job in enumerate(jobs):
         status, job.age_seconds, progress, sent_bytes = states[j, :4]
         if sent_bytes:
-            sent_bytes *= 1 - _resent_share(link_use[j], hosts)
+            uplinks = used_links[link_spans[j, 1] : link_spans[j, 2]]
+            sent_bytes *= 1 - _resent_share(uplinks, link_use.shape[1], hosts)
         job.sent_seconds = sent_bytes * seconds_per_byte[j]
         job.meeting = sent_bytes < _MEETING_SHARE * wire_bytes[j]
         if status < _FINISHED:
@@ -66,7 +75,8 @@ def project(
     for j in _by_rank(jobs):
         status, seconds, progress = states[j, :3]
         if status < _FINISHED:
-            to_go_seconds = _book(booked_seconds, link_use[j], jobs[j].left_seconds)
+            links = used_links[link_spans[j, 0] : link_spans[j, 2]]
+            to_go_seconds = _book(booked_seconds, links, link_use[j], jobs[j].left_seconds)
             seconds = max(seconds + to_go_seconds, step_seconds)
         elif status > _FINISHED:
             seconds = (time_limit_seconds - start_seconds[j]) / max(progress, PROGRESS_FLOOR)
@@ -81,13 +91,13 @@ def project(
 
 
 @_step
-def _resent_share(link_use: Floats, hosts: Floats) -> float:
+def _resent_share(uplinks: Integers, link_count: int, hosts: Floats) -> float:
     """Of all that a job's hosts have sent. Sending a packet again is no progress."""
     sent_bytes, resent_bytes = 1.0, 0.0
-    for host, use in enumerate(link_use[-hosts.shape[1] :]):
-        if use > 0:
-            sent_bytes += hosts[Host.SENT_BYTES, host]
-            resent_bytes += hosts[Host.RETRANSMITS, host] * MTU_FRAME_BYTES
+    for link in uplinks:
+        host = link - link_count + hosts.shape[1]
+        sent_bytes += hosts[Host.SENT_BYTES, host]
+        resent_bytes += hosts[Host.RETRANSMITS, host] * MTU_FRAME_BYTES
     return min(resent_bytes / sent_bytes, 1.0)
 
 
@@ -101,13 +111,16 @@ def _left_bytes(all_bytes: float, sent_bytes: float, progress: float, round_shar
 
 @_step
 def _rank(jobs: Records) -> None:
-    for j, job in enumerate(jobs):
-        for k, other in enumerate(jobs):
-            wins_tie = other.left_seconds == job.left_seconds and k < j
-            job.rank += other.left_seconds < job.left_seconds or wins_tie
+    for j in range(len(jobs)):
+        left_seconds, rank = jobs[j].left_seconds, 0
+        for k in range(j):  # these win a tie
+            rank += jobs[k].left_seconds <= left_seconds
+        for k in range(j + 1, len(jobs)):
+            rank += jobs[k].left_seconds < left_seconds
+        jobs[j].rank = rank
 
 
-@_step
+@_making_step
 def _by_rank(jobs: Records) -> Integers:
     order = np.zeros(len(jobs), np.int64)
     for j, job in enumerate(jobs):
@@ -116,13 +129,12 @@ def _by_rank(jobs: Records) -> Integers:
 
 
 @_step
-def _book(booked_seconds: Floats, link_use: Floats, left_seconds: float) -> float:
+def _book(booked_seconds: Floats, links: Integers, link_use: Floats, left_seconds: float) -> float:
     """Queue a job on each link, behind what is booked. Returns when its last link is done."""
     to_go_seconds = 0.0
-    for link, use in enumerate(link_use):
-        if use:
-            to_go_seconds = max(to_go_seconds, use * (booked_seconds[link] + left_seconds))
-            booked_seconds[link] += use * left_seconds
+    for link in links:
+        to_go_seconds = max(to_go_seconds, link_use[link] * (booked_seconds[link] + left_seconds))
+        booked_seconds[link] += link_use[link] * left_seconds
     return to_go_seconds
 
 
@@ -140,6 +152,8 @@ def observe(
     roles: Integers,
     crossings: Floats,
     link_use: Floats,
+    used_links: Integers,
+    link_spans: Integers,
     driver_ports: Flags,
     in_rounds: Flags,
     bursts: Floats,
@@ -151,25 +165,30 @@ def observe(
     """Fills `rows`, which come as zeros. They stay so for a host that sends for no active job."""
     per_second = 1 / elapsed_seconds if elapsed_seconds > 0 else 0.0
     port_use, host_use = link_use[:, : len(port_rates_bps)], link_use[:, len(port_rates_bps) :]
-    paces = _paces(jobs_before, jobs, per_second, port_use)
-    rivals = _rivals(jobs, paces, port_use, driver_ports)
+    paces = np.zeros(len(jobs), PACE)
+    free, rivals = np.ones(len(port_rates_bps)), _no_rivals(len(jobs), len(port_rates_bps))
+    for j in _by_rank(jobs):
+        if jobs[j].active:
+            own_ports = used_links[link_spans[j, 0] : link_spans[j, 1]]
+            _set_pace(paces[j], jobs_before[j], jobs[j], per_second, own_ports, port_use[j], free)
+            _join_rivals(rivals, jobs[j], paces[j], own_ports, port_use[j], driver_ports[j])
+    roles = _of_active_jobs(roles, jobs)
     mean_bps, peak_bps = _offers(jobs, roles, crossings, port_rates_bps, host_rates_bps)
     most_backlog_bytes, best_ranks = _extremes(jobs, roles, hosts[Host.BACKLOG_BYTES])
 
     # What a host learns from each of its active jobs, and from the ports that they cross.
     buffers_bytes = np.full(len(rows), np.inf)  # the smallest on a host's paths
     for host, j, peers, first, last in roles:
-        if not jobs[j].active:
-            continue
         row, job, path = rows[host], jobs[j], crossings[first:last]
         _add_job(row, job, paces[j], peers, in_rounds[j], bursts[j], most_backlog_bytes[j])
         _add_shares(row, path, j, rivals[job.rank], port_rates_bps, mean_bps, peak_bps)
         row[Field.NEEDED_SHARE] += host_use[j, host]
-        for crossed, _, peak in path:
-            port, is_first = int(crossed), job.rank == best_ranks[host]
-            _add_rivals(row, job, rivals[:, port], port_use[j, port], peak, is_first)
-            was, now, buffer_bytes = ports_before[:, port], ports[:, port], port_buffers_bytes[port]
-            _add_port(row, was, now, per_second, port_rates_bps[port], buffer_bytes)
+        is_first = job.rank == best_ranks[host]
+        for index in range(first, last):
+            port, peak = int(crossings[index, 0]), crossings[index, 2]
+            _add_rivals(row, job, rivals, port, port_use[j, port], peak, is_first)
+            rate_bps, buffer_bytes = port_rates_bps[port], port_buffers_bytes[port]
+            _add_port(row, ports_before, ports, port, per_second, rate_bps, buffer_bytes)
             buffers_bytes[host] = min(buffers_bytes[host], buffer_bytes)
 
     # What it learns from its own counters.
@@ -185,75 +204,86 @@ def observe(
             _scale(row)
 
 
-@_step
-def _paces(jobs_before: Records, jobs: Records, per_second: float, port_use: Floats) -> Records:
-    paces, free = np.zeros(len(jobs), PACE), np.ones(port_use.shape[1])
-    for j in _by_rank(jobs):
-        job, pace = jobs[j], paces[j]
-        pace.now = (job.sent_seconds - jobs_before[j].sent_seconds) * per_second
-        pace.so_far = (job.sent_seconds + _FRESH_SECONDS) / (job.age_seconds + _FRESH_SECONDS)
-        # In the plan it goes as fast as those ahead let it. A job that must wait books nothing.
-        pace.planned = job.active
-        if not job.active:
-            continue
-        for port, use in enumerate(port_use[j]):
-            if use > 0:
-                pace.planned = min(pace.planned, max(free[port], 0) / use)
-        for port, use in enumerate(port_use[j]):
-            free[port] -= pace.planned * use
-    return paces
-
-
-@_step
-def _rivals(jobs: Records, paces: Records, port_use: Floats, driver_ports: Flags) -> Records:
+@_making_step
+def _no_rivals(job_count: int, port_count: int) -> Records:
     """By rank and port: sums over the active jobs before that rank.
 
-    Only an active job's row, the one after it and the last are filled.
+    Beside the last row, only an active job's and the one after it get filled, at its own ports.
     """
-    sums = np.empty((len(jobs) + 1, port_use.shape[1]), RIVALS)
-    so_far = np.zeros(port_use.shape[1], RIVALS)
-    for j in _by_rank(jobs):
-        job, pace = jobs[j], paces[j]
-        if not job.active:
-            continue
-        for port, use in enumerate(port_use[j]):
-            sums[job.rank, port] = total = so_far[port]
-            total.demand += use
-            total.load += use * pace.now
-            total.mean_load += use * pace.so_far
-            total.booked += use * pace.planned
-            total.stake += use / job.projected_seconds
-            total.meetings += driver_ports[j, port] and job.meeting
-            sums[job.rank + 1, port] = total
-    for port in range(len(so_far)):
-        sums[_ALL_JOBS, port] = so_far[port]
+    sums, zeros = np.empty((job_count + 2, port_count), RIVALS), np.zeros(1, RIVALS)
+    for port in range(port_count):
+        sums[_ALL_JOBS, port] = zeros[0]
     return sums
 
 
 @_step
-def _offers(
-    jobs: Records, roles: Integers, crossings: Floats, port_bps: Floats, host_bps: Floats
-) -> tuple[Floats, Floats]:
-    """By job and port: what uncapped hosts would send through it, on average and at most."""
-    shape = len(jobs) + 1, len(port_bps)
-    mean_bps, peak_bps = np.zeros(shape), np.zeros(shape)
-    for host, j, _, first, last in roles:
-        if jobs[j].active:
-            for port, mean, peak in crossings[first:last]:
-                for group in (j, _ALL_JOBS):
-                    mean_bps[group, int(port)] += mean * host_bps[host]
-                    peak_bps[group, int(port)] += peak * host_bps[host]
-    return mean_bps, peak_bps
+def _set_pace(
+    pace: Any, was: Any, job: Any, per_second: float, ports: Integers, use: Floats, free: Floats
+) -> None:
+    pace.now = (job.sent_seconds - was.sent_seconds) * per_second
+    pace.so_far = (job.sent_seconds + _FRESH_SECONDS) / (job.age_seconds + _FRESH_SECONDS)
+    pace.planned = 1  # in the plan it goes as fast as those ahead let it
+    for port in ports:
+        pace.planned = min(pace.planned, max(free[port], 0) / use[port])
+    for port in ports:
+        free[port] -= pace.planned * use[port]
 
 
 @_step
+def _join_rivals(
+    sums: Records, job: Any, pace: Any, ports: Integers, use: Floats, driver_ports: Flags
+) -> None:
+    for port in ports:
+        sums[job.rank, port] = total = sums[_ALL_JOBS, port]
+        total.demand += use[port]
+        total.load += use[port] * pace.now
+        total.mean_load += use[port] * pace.so_far
+        total.booked += use[port] * pace.planned
+        total.stake += use[port] / job.projected_seconds
+    for port in range(len(driver_ports) if job.meeting else 0):
+        sums[_ALL_JOBS, port].meetings += driver_ports[port]
+    for port in ports:
+        sums[job.rank + 1, port] = sums[_ALL_JOBS, port]
+
+
+@_making_step
+def _of_active_jobs(roles: Integers, jobs: Records) -> Integers:
+    kept, count = np.empty_like(roles), 0
+    for index in range(len(roles)):
+        if jobs[roles[index, 1]].active:
+            for column in range(roles.shape[1]):
+                kept[count, column] = roles[index, column]
+            count += 1
+    return kept[:count]
+
+
+@_making_step
+def _offers(
+    jobs: Records, roles: Integers, crossings: Floats, port_bps: Floats, host_bps: Floats
+) -> tuple[Floats, Floats]:
+    """By active job and port: what uncapped hosts would send through it, on average and at most."""
+    shape = len(jobs) + 1, len(port_bps)
+    mean_bps, peak_bps = np.empty(shape), np.empty(shape)
+    for j in range(_ALL_JOBS, len(jobs)):
+        if j == _ALL_JOBS or jobs[j].active:
+            mean_bps[j].fill(0)
+            peak_bps[j].fill(0)
+    for host, j, _, first, last in roles:
+        for index in range(first, last):
+            port, mean, peak = int(crossings[index, 0]), crossings[index, 1], crossings[index, 2]
+            for group in (j, _ALL_JOBS):
+                mean_bps[group, port] += mean * host_bps[host]
+                peak_bps[group, port] += peak * host_bps[host]
+    return mean_bps, peak_bps
+
+
+@_making_step
 def _extremes(jobs: Records, roles: Integers, backlogs_bytes: Floats) -> tuple[Floats, Floats]:
     """Each job's largest backlog, and the best rank among each host's active jobs."""
     most_backlog_bytes, best_ranks = np.zeros(len(jobs)), np.full(len(backlogs_bytes), np.inf)
     for host, j, _, _, _ in roles:
-        if jobs[j].active:
-            most_backlog_bytes[j] = max(most_backlog_bytes[j], backlogs_bytes[host])
-            best_ranks[host] = min(best_ranks[host], jobs[j].rank)
+        most_backlog_bytes[j] = max(most_backlog_bytes[j], backlogs_bytes[host])
+        best_ranks[host] = min(best_ranks[host], jobs[j].rank)
     return most_backlog_bytes, best_ranks
 
 
@@ -300,8 +330,11 @@ def _add_shares(
 
 
 @_step
-def _add_rivals(row: Floats, job: Any, sums: Records, use: float, peak: float, first: bool) -> None:
+def _add_rivals(
+    row: Floats, job: Any, table: Records, port: int, use: float, peak: float, first: bool
+) -> None:
     """Who else wants one port. Only the `first` of a host's jobs tells who is ahead or behind."""
+    sums = table[:, port]
     ahead, with_own, total = sums[job.rank], sums[job.rank + 1], sums[_ALL_JOBS]
     seconds = job.projected_seconds
     _raise(row, Field.PATH_SPREAD, 1 - peak)
@@ -322,8 +355,15 @@ def _add_rivals(row: Floats, job: Any, sums: Records, use: float, peak: float, f
 
 @_step
 def _add_port(
-    row: Floats, was: Floats, now: Floats, per_second: float, rate_bps: float, buffer_bytes: float
+    row: Floats,
+    before: Floats,
+    after: Floats,
+    port: int,
+    per_second: float,
+    rate_bps: float,
+    buffer_bytes: float,
 ) -> None:
+    was, now = before[:, port], after[:, port]
     sent_bps = 8 * per_second * (now[Port.SENT_BYTES] - was[Port.SENT_BYTES])
     drops = now[Port.DROPS] - was[Port.DROPS]
     arrivals = max(now[Port.SENT_PACKETS] - was[Port.SENT_PACKETS] + drops, 1)
@@ -347,13 +387,19 @@ def _add_host(row: Floats, was: Floats, now: Floats, per_second: float, rate_bps
 @_step
 def _scale(row: Floats) -> None:
     """Bring each field between 0 and 1, in the way that `Field` gives for it."""
-    for field in range(len(row)):
+    for field in range(_FIRST_SQUASHED):
+        row[field] = min(max(row[field], 0), 1)
+    for field in range(_FIRST_SQUASHED, _FIRST_SHARE):
         value = max(row[field], 0)
-        if field >= Field.CAP:
-            value = max(1 + math.log2(value) / OCTAVES, 0) if value else 0
-        elif field >= Field.BACKLOG:
-            value /= 1 + value
-        row[field] = min(value, 1)
+        row[field] = min(value / (1 + value), 1)
+    latest = scaled = 0.0
+    for field in range(_FIRST_SHARE, len(row)):
+        share = min(max(row[field], 0), 1)
+        if share <= 0 or share >= 1:
+            scaled = share
+        elif share != latest:  # neighbours are often equal
+            scaled = max(1 + math.log2(share) / OCTAVES, 0)
+        row[field], latest = scaled, share
 
 
 @_step

@@ -1,0 +1,32 @@
+"""The table of subcommands."""
+
+import typer
+
+from dc_gym.cli.bench import bench
+from dc_gym.cli.calibrate import calibrate
+from dc_gym.cli.control import PASS_ALL_ON, control
+from dc_gym.cli.diagnose import diagnose
+from dc_gym.cli.doctor import doctor
+from dc_gym.cli.export import export
+from dc_gym.cli.list import list_bundled
+from dc_gym.cli.report import report
+from dc_gym.cli.run import run
+from dc_gym.cli.train import train
+
+app = typer.Typer(
+    help="Bandwidth control in an emulated datacenter, with real training traffic.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(run)
+app.command()(train)
+app.command("list")(list_bundled)
+app.command()(bench)
+app.command()(report)
+app.command()(export)
+app.command()(doctor)
+app.command()(diagnose)
+app.command()(calibrate)
+app.command(add_help_option=False, context_settings=PASS_ALL_ON)(control)

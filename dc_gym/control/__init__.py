@@ -1,0 +1,1 @@
+"""`dc-gym control`: an agent on a real host. Nothing here may import a library but NumPy."""

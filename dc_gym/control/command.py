@@ -1,0 +1,106 @@
+"""The daemon's flags. They are read with the standard library, which every host has."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import NoReturn
+
+from dc_gym.errors import InputError, MachineError, one_line
+from dc_gym.files.quantities import BITS_PER_SECOND, NANOSECONDS, Dimension
+
+_STEPS_NANOSECONDS = 10**6, 10**9
+_RATES_BPS = 10**5, BITS_PER_SECOND.maximum
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{one_line(message)} (see dc-gym control --help)")
+
+
+def make_parser() -> ArgumentParser:
+    parser = _Parser(
+        prog="dc-gym control",
+        description="Run an agent on this host's own network interface, until it is stopped.",
+        allow_abbrev=False,
+    )
+    flag = parser.add_argument
+    flag("--agent", help="Of the tier host or hinted: a name, a .py file or a policy's .npz.")
+    flag("--interface", required=True, metavar="NAME", help="The one to control, such as eth0.")
+    flag(
+        "--link-rate",
+        type=lambda text: _amount(text, BITS_PER_SECOND, *_RATES_BPS),
+        metavar="RATE",
+        help="Like 25Gbit. By default, the speed that the interface reports.",
+    )
+    flag(
+        "--step",
+        type=lambda text: _amount(text, NANOSECONDS, *_STEPS_NANOSECONDS) / 1e9,
+        default="20ms",
+        metavar="TIME",
+        help="How often the agent acts. Default: %(default)s.",
+    )
+    flag(
+        "--mark",
+        choices=("dscp", "ttl", "none"),
+        help="Where packets carry their class. By default in the DSCP, if Linux allows that.",
+    )
+    flag("--metrics-port", type=_port, metavar="PORT", help="Serve metrics on 127.0.0.1.")
+    flag("--dry-run", action="store_true", help="Say what the agent would do, and change nothing.")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--print-unit", action="store_true", help="Print a systemd unit with these flags.")
+    instead("--release", action="store_true", help="Remove what a killed daemon has left.")
+    return parser
+
+
+def control(arguments: list[str]) -> int:
+    """Returns the exit status."""
+    parser = make_parser()
+    options = parser.parse_args(arguments)
+    if options.release and options.dry_run:
+        parser.error("--release changes the interface; remove it, or remove --dry-run")
+    if not options.release and options.agent is None:
+        parser.error("--agent is missing; name one, such as --agent least_sent")
+    if sys.platform != "linux":
+        raise MachineError("dc-gym control needs Linux; run it on the host that it is to control")
+    _carry_out(options, arguments)
+    return 0
+
+
+def _carry_out(options: Namespace, arguments: list[str]) -> None:
+    # Late, since these need Linux and the other subcommands do not.
+    from dc_gym.control import daemon, interface, unit
+    from dc_gym.control.seat import open_host_agent
+
+    if options.release:
+        interface.release_leftovers(options.interface, resets_ttl=options.mark == "ttl")
+    elif options.print_unit:
+        open_host_agent(options.agent)
+        print(unit.unit_text([word for word in arguments if word != "--print-unit"]), end="")
+    else:
+        daemon.run(
+            daemon.Settings(
+                agent=options.agent,
+                interface=options.interface,
+                link_bps=options.link_rate,
+                step_seconds=options.step,
+                mark=options.mark,
+                metrics_port=options.metrics_port,
+                dry_run=options.dry_run,
+            )
+        )
+
+
+def _amount(text: str, dimension: Dimension, least: int, most: int) -> int:
+    try:
+        amount = dimension.parse(text)
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from None
+    if not least <= amount <= most:
+        bounds = f"from {dimension.format(least)} to {dimension.format(most)}"
+        raise ArgumentTypeError(f"must be {bounds}, not {text}")
+    return amount
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and len(text) <= 5 and 0 < int(text) < 2**16):
+        raise ArgumentTypeError(f"must be a port from 1 to 65535, like 9477, not {text!r:.60}")
+    return int(text)
