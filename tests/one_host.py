@@ -19,9 +19,12 @@ BPF_RETURN, SO_ATTACH_FILTER = 6, 26
 
 def main(trial):
     run_here("ip", ["link set lo up"])
-    print(
-        json.dumps({"losses": lose_packets_between_two_readings, "dscp": mark_datagrams}[trial]())
-    )
+    trials = {
+        "losses": lose_packets_between_two_readings,
+        "dscp": mark_datagrams,
+        "segments": mark_segments,
+    }
+    print(json.dumps(trials[trial]()))
 
 
 def mark_datagrams():
@@ -41,6 +44,20 @@ def mark_datagrams():
     marker.close()
     look()
     return seen
+
+
+def mark_segments():
+    """The TCP flags and the DSCP of each packet of a connection, up to its first FIN."""
+    marker, listener = DscpMarker("lo"), socket.create_server(("127.0.0.1", 0))
+    marker.set_class(1)
+    tap, seen = socket.socket(type=socket.SOCK_RAW, proto=socket.IPPROTO_TCP), []
+    with socket.create_connection(listener.getsockname()) as sender:
+        sender.send(b"x")
+    while not seen or "F" not in seen[-1][0]:
+        packet = tap.recv(64)
+        flags = "".join(name for bit, name in enumerate("FSRPA") if packet[33] >> bit & 1)
+        seen.append((flags, packet[1] >> 2))
+    return sorted(set(seen))
 
 
 def lose_packets_between_two_readings():

@@ -19,14 +19,19 @@ from dc_gym.simulator.backend import SimBackend
 BUFFER_BYTES = 64_000
 QUEUE_SECONDS = 8 * BUFFER_BYTES / 10e6
 
-# Rank 0 dials anew for each exchange, and prints its median seconds by TCP and by UDP.
+# Rank 0 prints its median seconds to dial, to dial and be answered, and to be answered by UDP.
 PINGS = """
-import json, os, socket, statistics, time
+import json, os, socket, statistics, threading, time
 server = os.environ["DC_GYM_ADDRESSES"].split(",")[1], int(os.environ["DC_GYM_PORT"])
 udp = socket.socket(type=socket.SOCK_DGRAM)
 udp.settimeout(0.2)
 if os.environ["RANK"] == "1":
     listener = socket.create_server(server)
+    def echo():
+        while True:
+            with listener.accept()[0] as connection:
+                connection.sendall(connection.recv(9))
+    threading.Thread(target=echo, daemon=True).start()
     udp.bind(server)
     udp.settimeout(None)
     while (message := udp.recvfrom(9))[0] != b"end":
@@ -34,6 +39,10 @@ if os.environ["RANK"] == "1":
     raise SystemExit
 def dial():
     socket.create_connection(server).close()
+def ask():
+    with socket.create_connection(server) as connection:
+        connection.sendall(b"ask")
+        connection.recv(9)
 def ping():
     udp.sendto(b"ping", server)
     udp.recv(9)
@@ -45,7 +54,7 @@ def timed(exchange):
         pass
     return time.monotonic() - started
 time.sleep(0.3)
-print(json.dumps([statistics.median(timed(how) for _ in range(5)) for how in (dial, ping)]))
+print(json.dumps([statistics.median(timed(how) for _ in range(5)) for how in (dial, ask, ping)]))
 for _ in range(9):
     udp.sendto(b"end", server)
     time.sleep(0.01)
@@ -89,6 +98,14 @@ def test_an_urgent_transfer_takes_its_time_alone(backend, classes, urgent):
     assert last.host_class.tolist() == [*classes, 0, 0, 0, 0]
 
 
+def test_a_demoted_receiver_does_not_hold_up_its_sender(backend):
+    scenario = slow("600kB")
+    [alone] = run(backend, scenario, None)[-1].jobs
+    scenario["jobs"].append({"kind": "transfer", "src": "h4", "dst": "h1", "size": "1MB"})
+    into_demoted, _ = run(backend, scenario, (0, 0, 0, 2, 1))[-1].jobs
+    assert into_demoted.seconds < 1.5 * alone.seconds  # behind the other's data, it would be 2.7
+
+
 def test_only_the_last_class_is_never_starved(backend):
     scenario = slow("9MB", "9MB", "9MB", time_limit="1s")
     steps = run(backend, scenario, (0, 1, 3))
@@ -128,13 +145,13 @@ def test_link_faults_strike_every_class_even_if_classes_come_during_one(backend)
 
 @pytest.mark.emulator
 @pytest.mark.parametrize(("own_class", "waits"), [(1, False), (2, True)])
-def test_a_class_holds_for_a_commands_new_connections_and_datagrams(emulator, own_class, waits):
+def test_a_class_holds_for_all_that_a_command_sends_but_its_handshakes(emulator, own_class, waits):
     scenario = slow("2MB")
     command = {"kind": "command", "hosts": ["h1", "h4"], "command": ["{python}", "-c", PINGS]}
     scenario["jobs"].append(command)
     run(emulator, scenario, (2, own_class))
     [log] = [text for path, text in emulator.files().items() if path.endswith("rank-0-h1.log")]
-    assert [seconds > QUEUE_SECONDS / 4 for seconds in json.loads(log)] == [waits, waits]
+    assert [seconds > QUEUE_SECONDS / 4 for seconds in json.loads(log)] == [False, waits, waits]
 
 
 @pytest.mark.emulator
@@ -176,11 +193,19 @@ def test_one_host_is_read_with_no_library_and_a_closed_connection_still_counts()
     assert not {"gymnasium", "pydantic", "numpy"} & set(libraries)
 
 
-def test_a_real_host_marks_an_open_sockets_packets_with_its_class_dscp():
+def as_root(trial):
     env = os.environ | {"PATH": search_path()}
     rule = "add table t; add chain t c { type filter hook output priority 0; }; add rule t c "
     probe = ["unshare", "--net", "nft", rule + "ip dscp set 1"]
     if not shutil.which("unshare") or subprocess.run(probe, env=env, timeout=60).returncode:
         pytest.skip("rewriting packets needs nft and the machine's own root")
-    command = ["unshare", "--net", *bare.command(sys.executable, "tests.one_host", "dscp")]
-    assert json.loads(subprocess.check_output(command, env=env, timeout=60)) == [10, 1, 8, 0, 0]
+    command = ["unshare", "--net", *bare.command(sys.executable, "tests.one_host", trial)]
+    return json.loads(subprocess.check_output(command, env=env, timeout=60))
+
+
+def test_a_real_host_marks_an_open_sockets_packets_with_its_class_dscp():
+    assert as_root("dscp") == [10, 1, 8, 0, 0]
+
+
+def test_a_real_host_leaves_bare_acks_and_syns_unmarked():
+    assert as_root("segments") == [["A", 0], ["FA", 10], ["PA", 10], ["S", 0], ["SA", 0]]

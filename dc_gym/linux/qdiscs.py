@@ -5,7 +5,7 @@ netem 3:               only on a delayed link
     queue 2:           or, with priority classes, leaves 1:10 to 1:13 with queues 10: to 13:
 """
 
-from dc_gym.linux.marking import TTL_MATCHES
+from dc_gym.linux.marking import BARE_MATCH, TTL_MATCHES
 
 HOST_QUEUE = "pfifo limit 10000"  # senders block on their sockets long before this fills
 NO_QUEUE = "pfifo limit 0"
@@ -38,13 +38,15 @@ def shaper(
 def classes(interface: str, queue: str) -> list[str]:
     """Put a queue for each priority class in place of a shaper's one. Its counters go on."""
     device, commands = f"dev {interface}", []
-    for leaf, match in zip(LEAVES, TTL_MATCHES, strict=True):
+    for leaf in LEAVES:
         commands += [
             f"class add {device} parent 1:1 classid 1:{leaf:x} {_ANY_RATE}",
             f"qdisc add {device} parent 1:{leaf:x} handle {leaf:x}: {queue}",
-            f"filter add {device} parent 1: protocol ip prio 1 u32 match {match} flowid 1:{leaf:x}",
         ]
-    return commands
+    return commands + [
+        f"filter add {device} parent 1: protocol ip prio 1 u32 match {match} flowid 1:{leaf:x}"
+        for leaf, match in [(LEAVES[0], BARE_MATCH), *zip(LEAVES, TTL_MATCHES, strict=True)]
+    ]
 
 
 def new_queues(interface: str, queue: str, has_classes: bool) -> list[str]:

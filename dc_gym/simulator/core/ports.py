@@ -4,7 +4,7 @@ A port is a token bucket. A packet that finds tokens and no queue goes straight 
 ports that are holding packets back cost any events.
 """
 
-from dc_gym.simulator.core import agenda, classes
+from dc_gym.simulator.core import agenda, classes, tcp
 from dc_gym.simulator.core.chance import uniform
 from dc_gym.simulator.core.events import heap_replace_first, wake_waiter
 from dc_gym.simulator.core.flows import release_if_over
@@ -27,6 +27,7 @@ from dc_gym.simulator.core.records import (
 
 _BURST_SECONDS, _MIN_BURST_BYTES = 250e-6, 1514.0
 _ON_THE_WIRE = -2  # in place of a port
+_TAKES_HOST_CLASS = DATAGRAM | tcp.DATA | tcp.FIN | tcp.RESET  # bare ACKs and SYNs go first
 
 
 @compiled
@@ -86,7 +87,8 @@ def send(sim: Sim, socket_index: int, index: int) -> None:
     if not sim.exhausted:
         socket, packet = socket_at(sim.sockets, socket_index), packet_at(sim.packets, index)
         packet.socket, packet.receiver, packet.hop = socket_index, socket.peer, socket.route
-        packet.priority_class = port_at(sim.ports, socket.host).host_class
+        host_class = port_at(sim.ports, socket.host).host_class
+        packet.priority_class = host_class if packet.flags & _TAKES_HOST_CLASS else 0
         socket.packets_out += 1
         forward(sim, index, hop_at(sim.hops_table, socket.route).port)
 
