@@ -17,7 +17,8 @@ import dc_gym
 from benchmarks.common import RIVALS, log_job_seconds
 from dc_gym.env.random_clusters import random_cluster
 
-FIRST_SEED, REPLAYS = 6000, 6
+# Seeds from 6,000 to 7,999 guided the design, so they are no longer unseen.
+FIRST_SEED, REPLAYS = 8000, 6
 AGENTS = (*RIVALS, *RIVALS.values())
 SLOWER = np.log(1.05)
 
@@ -47,6 +48,7 @@ def main(count="200", *agents):
     for agent in results[0][0]:
         of_jobs = [found[agent] for found, _ in results]
         scores = np.array([each.mean() for each in of_jobs])
+        lasting = sum(again.get(agent, 0) < -SLOWER for _, again in results)
         low, high = np.exp(stats.ttest_1samp(scores, 0).confidence_interval())
         replayed = {
             seed: f"{np.exp(again[agent]):.2f}×"
@@ -58,7 +60,8 @@ def main(count="200", *agents):
             f"over 5% slower in {np.sum(scores < -SLOWER)} and over 15% in "
             f"{np.sum(scores < -np.log(1.15))} of {count}; at worst {np.exp(-scores.min()):.2f} "
             f"times tcp's score; a job's time over tcp's, 99th percentile: "
-            f"{np.exp(-np.percentile(np.concatenate(of_jobs), 1)):.2f}; replayed: {replayed}"
+            f"{np.exp(-np.percentile(np.concatenate(of_jobs), 1)):.2f}; "
+            f"over 5% slower in the replays too: {lasting} of {replayed}"
         )
 
 
