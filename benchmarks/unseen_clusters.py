@@ -3,7 +3,7 @@
     python -m benchmarks.unseen_clusters [COUNT] [AGENT ...]
 
 `luck` is tcp again, with the same jobs but other chance events in the network. A cluster on which
-an agent was over 5% slower is played again with several such seeds, to tell harm from luck.
+a policy was over 5% slower is played again with several such seeds, to tell harm from luck.
 """
 
 import sys
@@ -60,9 +60,10 @@ def main(count="200", *agents):
             f"over 5% slower in {np.sum(scores < -SLOWER)} and over 15% in "
             f"{np.sum(scores < -np.log(1.15))} of {count}; at worst {np.exp(-scores.min()):.2f} "
             f"times tcp's score; a job's time over tcp's, 99th percentile: "
-            f"{np.exp(-np.percentile(np.concatenate(of_jobs), 1)):.2f}; "
-            f"over 5% slower in the replays too: {lasting} of {replayed}"
+            f"{np.exp(-np.percentile(np.concatenate(of_jobs), 1)):.2f}"
         )
+        if replayed:
+            print(f"  over 5% slower in the replays too: {lasting} of {replayed}")
 
 
 if __name__ == "__main__":
