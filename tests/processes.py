@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 
-def _network(pid):
+def network_of(pid):
     return os.stat(f"/proc/{pid}/ns/net").st_ino  # noqa: PTH116
 
 
@@ -16,7 +16,7 @@ def workers_of(owner):
     family, workers = owner.children(recursive=True), []
     for process in family:
         with suppress(psutil.Error, OSError):
-            on_a_host = _network(process.pid) != _network(process.ppid())
+            on_a_host = network_of(process.pid) != network_of(process.ppid())
             if on_a_host and process.name() not in ("bash", "unshare"):
                 workers.append(process)
     return sorted(workers, key=lambda process: process.pid)

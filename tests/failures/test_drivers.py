@@ -2,11 +2,14 @@
 
 import os
 
+import psutil
 import pytest
 
 import dc_gym
 from benchmarks.failure_cases import outcomes
+from dc_gym.diagnose.post_mortem import post_mortem
 from tests.helpers import boosting, star
+from tests.processes import network_of, workers_of
 
 BACKENDS = ["sim", pytest.param("mininet", marks=pytest.mark.emulator)]
 NEWER = {"jobs.model.driver.version": "newer"}
@@ -43,19 +46,30 @@ def test_the_newer_driver_and_fair_share_each_cure_the_barrier_race(backend, ove
     assert first_job("incast_barrier", overrides | small, backend, agent)["status"] == "finished"
 
 
+def put_tasks_last_in_line_for_one_core():
+    workers = workers_of(psutil.Process())
+    [driver] = [worker for worker in workers if worker.nice() == psutil.Process().nice()]
+    # The driver keeps every core: starved too, it would start its clock as late as the tasks dial.
+    for worker in set(workers) - {driver}:
+        worker.cpu_affinity(driver.cpu_affinity()[:1])
+        if network_of(worker.pid) != network_of(driver.pid):
+            os.sched_setscheduler(worker.pid, os.SCHED_IDLE, os.sched_param(0))
+
+
 @pytest.mark.emulator
 def test_a_deadline_missed_for_want_of_a_core_is_blamed_on_the_machine():
-    spin = ["sh", "-c", "for _ in $(seq 30); do while :; do :; done & done; wait"]
-    job = boosting(workers=3, start="300ms", driver={"host": "h3", "timeout": "5ms"})
-    job["driver"]["task_attempts"] = 1
+    # As a job, since the kernel may share a core between sessions before it looks at processes.
+    spin = ["timeout", "2", "sh", "-c", "for _ in $(seq 60); do while :; do :; done & done; wait"]
+    driver = {"host": "h3", "timeout": "50ms", "task_attempts": 1}
+    job = boosting(workers=3, start="500ms", driver=driver)
     scenario = star(job, {"kind": "command", "hosts": ["h3"], "command": spin})
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    try:
-        jobs = outcomes(scenario, "tcp", 4)
-    finally:
-        os.sched_setaffinity(0, cores)
-    reports = [job["post_mortem"] for job in jobs if job["status"] == "failed"]
-    blamed = [report for report in reports if "this machine, not the net" in report["first_cause"]]
-    assert blamed, reports
-    assert "Stop other work" in blamed[0]["remedies"][0]
+    with dc_gym.DataCenterEnv(scenario, "mininet") as env:
+        (_, info), history = env.reset(seed=0), []
+        put_tasks_last_in_line_for_one_core()
+        while not info["counters"].jobs[0].ended:
+            *_, info = env.step(env.action_space.high)
+            history.append(info["counters"])
+    assert info["jobs"][0]["status"] == "failed"
+    report = post_mortem(0, history)
+    assert "this machine, not the network" in report["first_cause"]
+    assert "Stop other work" in report["remedies"][0]
