@@ -6,6 +6,7 @@ from typing import Any
 import dc_gym
 from benchmarks.common import spread
 from dc_gym.diagnose.post_mortem import post_mortem
+from dc_gym.runs.episode import Steps, steps_of
 
 REFUSED = "ConnectionRefusedError: [Errno 111] Connection refused"
 # For each case: words in the error that its user sees (None if it hangs), its true cause, and words
@@ -43,15 +44,15 @@ def outcomes(
     """How the first job ends, for each seed. The episode is left there, whatever the others do."""
     with dc_gym.DataCenterEnv(scenario, backend) as env:
         agent = dc_gym.load_agent(agent_name, env)
-        return [first_outcome(env, agent, seed) for seed in range(runs)]
+        return [first_outcome(steps_of(env, agent, seed)) for seed in range(runs)]
 
 
-def first_outcome(env: dc_gym.DataCenterEnv, agent: dc_gym.Agent, seed: int) -> dict[str, Any]:
-    agent.reset(seed)
-    (observation, info), history = env.reset(seed=seed), []
-    while not info["counters"].jobs[0].ended:
-        observation, *_, info = env.step(agent.act(observation, info))
+def first_outcome(steps: Steps) -> dict[str, Any]:
+    history = []
+    for _, info in steps:
         history.append(info["counters"])
+        if info["counters"].jobs[0].ended:
+            break
     job = info["jobs"][0]
     return job if job["status"] == "finished" else job | {"post_mortem": post_mortem(0, history)}
 

@@ -9,7 +9,7 @@ import dc_gym
 from benchmarks.failure_cases import CASES, as_described, first_outcome
 from dc_gym.diagnose.post_mortem import post_mortem
 from dc_gym.files.shelves import bundled
-from dc_gym.runs.episode import play
+from dc_gym.runs.episode import play, steps_of
 from tests.helpers import cli_here, read_summary
 
 pytestmark = pytest.mark.emulator
@@ -17,7 +17,7 @@ TRIES = 4  # some cases are races; benchmarks/failure_cases.py measures how ofte
 
 
 def first_job(env, seed=0, agent="tcp"):
-    return first_outcome(env, dc_gym.load_agent(agent, env), seed)
+    return first_outcome(steps_of(env, dc_gym.load_agent(agent, env), seed))
 
 
 def test_every_bundled_case_is_checked():

@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 import dc_gym
-from benchmarks.failure_cases import outcomes
-from dc_gym.diagnose.post_mortem import post_mortem
+from benchmarks.failure_cases import first_outcome, outcomes
+from dc_gym.runs.episode import uncapped_steps
 from tests.helpers import boosting, star
 from tests.processes import network_of, workers_of
 
@@ -64,12 +64,10 @@ def test_a_deadline_missed_for_want_of_a_core_is_blamed_on_the_machine():
     job = boosting(workers=3, start="500ms", driver=driver)
     scenario = star(job, {"kind": "command", "hosts": ["h3"], "command": spin})
     with dc_gym.DataCenterEnv(scenario, "mininet") as env:
-        (_, info), history = env.reset(seed=0), []
+        steps = uncapped_steps(env, seed=0)
         put_tasks_last_in_line_for_one_core()
-        while not info["counters"].jobs[0].ended:
-            *_, info = env.step(env.action_space.high)
-            history.append(info["counters"])
-    assert info["jobs"][0]["status"] == "failed"
-    report = post_mortem(0, history)
+        outcome = first_outcome(steps)
+    assert outcome["status"] == "failed"
+    report = outcome["post_mortem"]
     assert "this machine, not the network" in report["first_cause"]
     assert "Stop other work" in report["remedies"][0]
