@@ -1,141 +1,21 @@
-"""The arithmetic of the `per_host` observation: first `project`, then `observe`.
-
-Each is followed by its steps, in order. `Traffic` explains roles, crossings and links.
-"""
+"""Each host's row of fields, from its counters and the jobs' projections."""
 
 import math
-from typing import Any, cast
+from typing import Any
 
-import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from dc_gym.backend import PROGRESS_FLOOR, STATUSES, Floats
-from dc_gym.compiling import Function, cached
-from dc_gym.scenario.topology import MTU_FRAME_BYTES
-from dc_gym.task.telemetry.fields import JOB, OCTAVES, PACE, RIVALS, Field, Host, Port
+from dc_gym.backend import Floats
+from dc_gym.compiling import cached
+from dc_gym.task.telemetry.fields import OCTAVES, PACE, RIVALS, Field, Host, Port
+from dc_gym.task.telemetry.kernels.projection import by_rank
+from dc_gym.task.telemetry.kernels.steps import Flags, Integers, Records, making_step, step
 
-Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
-Records = Any  # a row's fields are attributes
-
-_FINISHED = STATUSES.index("finished")
-_UNKNOWN_SECONDS = 10.0  # taken to be left of a job of unknown size
-_MEETING_SHARE = 0.01  # of a job's bytes
 _HALF_LOSS, _HALF_MEAN_LOSS, _HALF_JOB_SECONDS = 0.05, 0.01, 2.0  # these give a field of 0.5
 _FRESH_SECONDS, _FRESH_PACKETS = 0.1, 200  # means begin as if these had gone perfectly
 _LEAST_SPARE = 0.02
 _FIRST_SQUASHED, _FIRST_SHARE = int(Field.BACKLOG), int(Field.CAP)
 _ALL_JOBS = -1  # the last row of a table that has one more than there are jobs
-
-
-def _making_step(function: Function) -> Function:
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
-
-
-def _step(function: Function) -> Function:
-    """One that makes no array, so that Numba need not count references."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
-
-
-@cached
-def project(
-    states: Floats,  # by job: status, seconds, progress, bytes sent
-    charged_seconds: Floats,  # of the jobs that are not charged by when they end; else 0
-    now_seconds: float,
-    step_seconds: float,
-    time_limit_seconds: float,
-    start_seconds: Floats,
-    scored: Flags,
-    wire_bytes: Floats,
-    progress_steps: Floats,
-    seconds_per_byte: Floats,
-    link_use: Floats,
-    used_links: Integers,
-    link_spans: Integers,
-    hosts: Floats,  # a row for each of `Host`
-) -> tuple[Records, float]:
-    """Each job's outlook if those with least left went first, and the log(score) of that."""
-    jobs: Records = np.zeros(len(states), JOB)
-    for j, job in enumerate(jobs):
-        status, job.age_seconds, progress, sent_bytes = states[j, :4]
-        if sent_bytes:
-            uplinks = used_links[link_spans[j, 1] : link_spans[j, 2]]
-            sent_bytes *= 1 - _resent_share(uplinks, link_use.shape[1], hosts)
-        job.sent_seconds = sent_bytes * seconds_per_byte[j]
-        job.meeting = sent_bytes < _MEETING_SHARE * wire_bytes[j]
-        if status < _FINISHED:
-            left_bytes = _left_bytes(wire_bytes[j], sent_bytes, progress, progress_steps[j])
-            left_seconds = left_bytes * seconds_per_byte[j]
-            job.left_seconds = left_seconds if wire_bytes[j] else _UNKNOWN_SECONDS
-            job.active = start_seconds[j] < now_seconds + step_seconds
-    _rank(jobs)
-
-    booked_seconds, log_sum, scored_count = np.zeros(link_use.shape[1]), 0.0, 0
-    for j in _by_rank(jobs):
-        status, seconds, progress = states[j, :3]
-        if status < _FINISHED:
-            links = used_links[link_spans[j, 0] : link_spans[j, 2]]
-            to_go_seconds = _book(booked_seconds, links, link_use[j], jobs[j].left_seconds)
-            seconds = max(seconds + to_go_seconds, step_seconds)
-        elif status > _FINISHED:
-            seconds = (time_limit_seconds - start_seconds[j]) / max(progress, PROGRESS_FLOOR)
-        jobs[j].projected_seconds = seconds
-        if scored[j]:
-            log_sum, scored_count = log_sum + math.log(seconds), scored_count + 1
-    log_score = log_sum / scored_count if scored_count else math.nan
-    for j, job in enumerate(jobs):
-        if scored[j] and charged_seconds[j]:
-            log_score += math.log(charged_seconds[j] / job.projected_seconds) / scored_count
-    return jobs, log_score
-
-
-@_step
-def _resent_share(uplinks: Integers, link_count: int, hosts: Floats) -> float:
-    """Of all that a job's hosts have sent. Sending a packet again is no progress."""
-    sent_bytes, resent_bytes = 1.0, 0.0
-    for link in uplinks:
-        host = link - link_count + hosts.shape[1]
-        sent_bytes += hosts[Host.SENT_BYTES, host]
-        resent_bytes += hosts[Host.RETRANSMITS, host] * MTU_FRAME_BYTES
-    return min(resent_bytes / sent_bytes, 1.0)
-
-
-@_step
-def _left_bytes(all_bytes: float, sent_bytes: float, progress: float, round_share: float) -> float:
-    """Between two rounds progress stands still, and the bytes tell how far a job has come."""
-    most_bytes = all_bytes * (1 - progress)
-    least_bytes = max(most_bytes - all_bytes * round_share, 0) / 2
-    return min(max(all_bytes - sent_bytes, least_bytes), most_bytes) if round_share else most_bytes
-
-
-@_step
-def _rank(jobs: Records) -> None:
-    for j in range(len(jobs)):
-        left_seconds, rank = jobs[j].left_seconds, 0
-        for k in range(j):  # these win a tie
-            rank += jobs[k].left_seconds <= left_seconds
-        for k in range(j + 1, len(jobs)):
-            rank += jobs[k].left_seconds < left_seconds
-        jobs[j].rank = rank
-
-
-@_making_step
-def _by_rank(jobs: Records) -> Integers:
-    order = np.zeros(len(jobs), np.int64)
-    for j, job in enumerate(jobs):
-        order[job.rank] = j
-    return order
-
-
-@_step
-def _book(booked_seconds: Floats, links: Integers, link_use: Floats, left_seconds: float) -> float:
-    """Queue a job on each link, behind what is booked. Returns when its last link is done."""
-    to_go_seconds = 0.0
-    for link in links:
-        to_go_seconds = max(to_go_seconds, link_use[link] * (booked_seconds[link] + left_seconds))
-        booked_seconds[link] += link_use[link] * left_seconds
-    return to_go_seconds
 
 
 @cached
@@ -167,7 +47,7 @@ def observe(
     port_use, host_use = link_use[:, : len(port_rates_bps)], link_use[:, len(port_rates_bps) :]
     paces = np.zeros(len(jobs), PACE)
     free, rivals = np.ones(len(port_rates_bps)), _no_rivals(len(jobs), len(port_rates_bps))
-    for j in _by_rank(jobs):
+    for j in by_rank(jobs):
         if jobs[j].active:
             own_ports = used_links[link_spans[j, 0] : link_spans[j, 1]]
             _set_pace(paces[j], jobs_before[j], jobs[j], per_second, own_ports, port_use[j], free)
@@ -204,7 +84,7 @@ def observe(
             _scale(row)
 
 
-@_making_step
+@making_step
 def _no_rivals(job_count: int, port_count: int) -> Records:
     """By rank and port: sums over the active jobs before that rank.
 
@@ -216,7 +96,7 @@ def _no_rivals(job_count: int, port_count: int) -> Records:
     return sums
 
 
-@_step
+@step
 def _set_pace(
     pace: Any, was: Any, job: Any, per_second: float, ports: Integers, use: Floats, free: Floats
 ) -> None:
@@ -229,7 +109,7 @@ def _set_pace(
         free[port] -= pace.planned * use[port]
 
 
-@_step
+@step
 def _join_rivals(
     sums: Records, job: Any, pace: Any, ports: Integers, use: Floats, driver_ports: Flags
 ) -> None:
@@ -246,7 +126,7 @@ def _join_rivals(
         sums[job.rank + 1, port] = sums[_ALL_JOBS, port]
 
 
-@_making_step
+@making_step
 def _of_active_jobs(roles: Integers, jobs: Records) -> Integers:
     kept, count = np.empty_like(roles), 0
     for index in range(len(roles)):
@@ -257,7 +137,7 @@ def _of_active_jobs(roles: Integers, jobs: Records) -> Integers:
     return kept[:count]
 
 
-@_making_step
+@making_step
 def _offers(
     jobs: Records, roles: Integers, crossings: Floats, port_bps: Floats, host_bps: Floats
 ) -> tuple[Floats, Floats]:
@@ -277,7 +157,7 @@ def _offers(
     return mean_bps, peak_bps
 
 
-@_making_step
+@making_step
 def _extremes(jobs: Records, roles: Integers, backlogs_bytes: Floats) -> tuple[Floats, Floats]:
     """Each job's largest backlog, and the best rank among each host's active jobs."""
     most_backlog_bytes, best_ranks = np.zeros(len(jobs)), np.full(len(backlogs_bytes), np.inf)
@@ -287,7 +167,7 @@ def _extremes(jobs: Records, roles: Integers, backlogs_bytes: Floats) -> tuple[F
     return most_backlog_bytes, best_ranks
 
 
-@_step
+@step
 def _add_job(
     row: Floats, job: Any, pace: Any, peers: int, in_rounds: bool, burst: float, backlog: float
 ) -> None:
@@ -305,7 +185,7 @@ def _add_job(
         row[Field.SENDING] = row[Field.TIGHTEST_SHARE] = 1
 
 
-@_step
+@step
 def _add_shares(
     row: Floats, path: Floats, j: int, ahead: Records, rates: Floats, means: Floats, peaks: Floats
 ) -> None:
@@ -329,7 +209,7 @@ def _add_shares(
     row[Field.TIGHTEST_SHARE] = min(row[Field.TIGHTEST_SHARE], even)
 
 
-@_step
+@step
 def _add_rivals(
     row: Floats, job: Any, table: Records, port: int, use: float, peak: float, first: bool
 ) -> None:
@@ -353,7 +233,7 @@ def _add_rivals(
         _raise(row, Field.MEAN_LAG_AHEAD, 1 - ahead.mean_load / ahead.demand)
 
 
-@_step
+@step
 def _add_port(
     row: Floats,
     before: Floats,
@@ -372,7 +252,7 @@ def _add_port(
     _raise(row, Field.PATH_DROPS, drops / arrivals / _HALF_LOSS)
 
 
-@_step
+@step
 def _add_host(row: Floats, was: Floats, now: Floats, per_second: float, rate_bps: float) -> None:
     sent_bps = 8 * per_second * (now[Host.SENT_BYTES] - was[Host.SENT_BYTES])
     packets = max(now[Host.SENT_PACKETS] - was[Host.SENT_PACKETS], 1)
@@ -384,7 +264,7 @@ def _add_host(row: Floats, was: Floats, now: Floats, per_second: float, rate_bps
     row[Field.MEAN_RETRANSMITS] = resent_share / _HALF_MEAN_LOSS
 
 
-@_step
+@step
 def _scale(row: Floats) -> None:
     """Bring each field between 0 and 1, in the way that `Field` gives for it."""
     for field in range(_FIRST_SQUASHED):
@@ -402,6 +282,6 @@ def _scale(row: Floats) -> None:
         row[field], latest = scaled, share
 
 
-@_step
+@step
 def _raise(row: Floats, field: Field, value: float) -> None:
     row[field] = max(row[field], value)
