@@ -60,7 +60,7 @@ def control_step():
     """The step is so short that there is no waiting: it is all acting and observing."""
     ring = [(index, (index + 1) % 16) for index in range(16)]
     scenario = flows({"kind": "star", "hosts": 16, "rate": "5Mbit"}, ring, "10us")
-    return median_step_seconds(scenario | {"time_limit": "10s"}, "mininet", 2000)
+    return median_step_seconds(scenario | {"time_limit": "10s"}, "mininet", 500)
 
 
 def warm_reset():
