@@ -53,10 +53,13 @@ class Controls:
     Attributes:
         caps_bps: Each host's cap, in bits a second.
         classes: Its priority class, from 0, which goes first, to 3. None stands for all 0.
+        paths: Which of the shortest paths its RoCE packets take, as a number up to 1 that counts
+            through them in equal parts. At 0, and with None, ECMP chooses.
     """
 
     caps_bps: Floats
     classes: Floats | None = None
+    paths: Floats | None = None
 
 
 class JobState(NamedTuple):
@@ -94,6 +97,7 @@ class Counters:
         port_drops: Packets that it has dropped.
         port_overlimits: Times that it used up its rate and had to wait.
         port_marks: Packets that it has given an ECN mark.
+        port_pause_seconds: Seconds for which it has paused its link's other end, by PFC.
         host_cap_bps: Each host's cap now, in bits a second.
         host_sent_bytes: Bytes that it has sent.
         host_sent_packets: Packets that it has sent.
@@ -127,6 +131,7 @@ class Counters:
     port_drops: Floats
     port_overlimits: Floats
     port_marks: Floats
+    port_pause_seconds: Floats
     host_cap_bps: Level
     host_sent_bytes: Floats
     host_sent_packets: Floats

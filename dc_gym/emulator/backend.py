@@ -39,6 +39,10 @@ class MininetBackend:
         return vars(self)
 
     def check(self, scenario: Scenario) -> None:
+        if scenario.roce:
+            raise InputError("transport: roce can only be simulated; use the sim back end")
+        if scenario.topology.inner_ports:
+            raise InputError("topology: inner links can only be simulated; use the sim back end")
         if scenario.hardware != "emulator":
             raise InputError(
                 "hardware: datacenter can only be simulated, and is the default from 10Gbit up; "
@@ -108,6 +112,7 @@ class MininetBackend:
             self._scenario,
             reading.seconds,
             tuple(self._board.states),
+            port_pause_seconds=np.zeros(len(self._scenario.topology.ports)),
             host_cap_bps=caps_bps,
             host_class=np.zeros(len(caps_bps)) if classes is None else classes,
             late_steps=reading.late_steps,

@@ -5,13 +5,14 @@ import socket
 import struct
 from typing import Any, NamedTuple
 
-from dc_gym.backend import PORT_COUNTERS
 from dc_gym.linux.host_meter import HostReading
+from dc_gym.linux.netlink import QUEUE_FIELDS
 from dc_gym.scenario.routes import Pair, Route
 from dc_gym.scenario.topology import Topology
 
 MEASURED_ON_HOSTS = tuple(f"host_{name}" for name in HostReading._fields)
-MEASURED = PORT_COUNTERS + MEASURED_ON_HOSTS
+MEASURED_ON_PORTS = tuple(f"port_{name}" for name in QUEUE_FIELDS)
+MEASURED = MEASURED_ON_PORTS + MEASURED_ON_HOSTS
 _LENGTH = struct.Struct("Q")
 
 
@@ -31,7 +32,7 @@ def measured_parts(topology: Topology) -> dict[str, slice]:
     """Where each array stands in `Reading.measured`."""
     parts, start = {}, 0
     for name in MEASURED:
-        end = start + len(topology.ports if name in PORT_COUNTERS else topology.hosts)
+        end = start + len(topology.ports if name in MEASURED_ON_PORTS else topology.hosts)
         parts[name], start = slice(start, end), end
     return parts
 

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from dc_gym.backend import LEVELS, Floats
-from dc_gym.emulator.channel import MEASURED, MEASURED_ON_HOSTS
+from dc_gym.emulator.channel import MEASURED, MEASURED_ON_HOSTS, MEASURED_ON_PORTS
 from dc_gym.emulator.network import Network
 from dc_gym.linux.host_meter import HostMeter
-from dc_gym.linux.netlink import QUEUE_BYTES, QUEUE_FIELDS, Queues
+from dc_gym.linux.netlink import QUEUE_BYTES, Queues
 from dc_gym.scenario.topology import Topology
 
 _SATURATED_SHARE = 0.95
-_MEASURED_ON_PORTS = tuple(f"port_{name}" for name in QUEUE_FIELDS)
 
 
 class Meters:
@@ -34,7 +33,7 @@ class Meters:
             host: meter.sockets
             for host, (meter, _, _) in zip(topology.hosts, self._hosts, strict=True)
         }
-        names = _MEASURED_ON_PORTS * len(topology.ports) + MEASURED_ON_HOSTS * len(topology.hosts)
+        names = MEASURED_ON_PORTS * len(topology.ports) + MEASURED_ON_HOSTS * len(topology.hosts)
         self._packing = struct.Struct(f"{len(names)}d")  # faster than NumPy's conversion
         self._order = np.argsort([MEASURED.index(name) for name in names], kind="stable")
         self._is_total = np.array([name not in LEVELS for name in names])[self._order]

@@ -10,6 +10,7 @@ import numpy as np
 import yaml
 
 from dc_gym.errors import InputError, one_line
+from dc_gym.files.foreign import format_of
 from dc_gym.files.text import read_text
 
 MAX_YAML_BYTES = 1_000_000
@@ -103,8 +104,14 @@ def _likely_fix(text: str, line: int | None) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    document = parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
+    text = read_text(path, MAX_YAML_BYTES)
+    try:
+        document = parse_yaml(text, str(path))
+    except InputError:
+        format_of(path, text)  # which may have a better message
+        raise
     if not isinstance(document, dict):
+        format_of(path, text)
         found = "nothing" if document is None else f"{document!r:.40}"
         raise InputError(f"{path}: holds {found}; write YAML lines of the form `key: value`")
     return document

@@ -77,7 +77,7 @@ BITS_PER_SECOND = Dimension(
     "50Mbit",
     {f"{prefix}bit": scale for prefix, scale in _PREFIXES.items()},
     {prefix + unit: scale for prefix, scale in _PREFIXES.items() for unit in ("bit/s", "bps")},
-    maximum=10**12,
+    maximum=10**13,
 )
 BYTES = Dimension(
     "size",

@@ -52,7 +52,7 @@ def policy_agent(policy: Policy, name: str = "policy") -> AgentFile:
 def open_agent(name: str) -> AgentFile:
     """By name, or from a file or a checkpoint. `:VALUE` or `:KEY=VALUE,KEY=VALUE` may follow."""
     file, argument = str(name), None
-    if (text := file.removeprefix("tcp:")) != file and not re.match(r"\s*\w+\s*=", text):
+    if (text := re.sub("^(tcp|roce):", "", file)) != file and not re.match(r"\s*\w+\s*=", text):
         return _tcp_agent(name, text)
     if ":" in file and not file.endswith((".py", ".npz")) and not os.path.isdir(file):  # noqa: PTH112
         file, argument = file.rsplit(":", 1)

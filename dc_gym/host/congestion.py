@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from dc_gym.errors import InputError, prefixing, suggest
+from dc_gym.errors import InputError, listing, prefixing, suggest
 from dc_gym.files.plugins import callable_of, load_module
 from dc_gym.files.shelves import expand_home, locate
 from dc_gym.host.congestion_parameters import PARAMETERS
@@ -32,14 +32,21 @@ NAMES = dict.fromkeys(KERNELS_OWN, "The kernel's own.") | {
     "tuned_hinted": "The same, and long jobs yield to those that are nearly done.",
     "learned": "The rule tuned, with a correction that the recipe learned trained.",
     "learned_hinted": "The same for tuned_hinted.",
+    "dcqcn": "RoCE's usual one, which cuts the rate on marks.",
+    "hpcc": "HPCC, which follows the load that switches report. RoCE only.",
+    "rlcc": "RL-CC's scheme, which scales the rate by the delay. RoCE only.",
+    "none": "PFC alone. RoCE only.",
+    "learned_roce": "The rule tuned, with a correction that was trained on RoCE.",
 }
+ROCE_ONLY = "dcqcn", "hpcc", "rlcc", "none"
+_LACKED = {"tcp": ROCE_ONLY, "roce": (*KERNELS_OWN, "mltcp")}
 
 
 @dataclass(frozen=True, eq=False)
 class Control:
     """What a back end needs to run one."""
 
-    algorithm: str  # one of the kernel's own, swift, mltcp, learned, or driven from Python
+    algorithm: str  # a name of its own, `learned` for any weights, or `driven` from Python
     tier: Tier = "host"
     settings: NDArray[np.int32] = field(default_factory=lambda: fixed([]))
     make_agent: Callable[[], Any] | None = None  # if it is driven: one agent for each connection
@@ -58,12 +65,22 @@ def checked_control(text: str, folder: Path) -> str:
     raise InputError(f"none is called {text!r:.60}; {suggest(text, [*NAMES, 'FILE.npz'])}")
 
 
-def open_control(text: str) -> Control:
-    """Of what `checked_control` gave."""
-    if text in KERNELS_OWN:
+def refuse_on(transport: str, text: str) -> None:
+    if (name := text.partition(":")[0]) in _LACKED[transport]:
+        others = listing(each for each in NAMES if each not in _LACKED[transport])
+        problem = f"the transport {transport} has no {name}"
+        raise InputError(f"{problem}; change `transport`, or use one of {others}")
+
+
+def open_control(text: str, defaults: Mapping[str, Mapping[str, float]] | None = None) -> Control:
+    """Of what `checked_control` gave. `defaults` replaces some parameters' own, by algorithm."""
+    if text in (*KERNELS_OWN, "none"):
         return Control(text)
     if (name := text.partition(":")[0]) in PARAMETERS:
-        return with_parameters(name, _parameters(text))
+        values = {key: parameter.default for key, parameter in PARAMETERS[name].items()}
+        return with_parameters(
+            name, {**values, **(defaults or {}).get(name, {}), **_parameters(text)}
+        )
     if (path := locate("agent", text)).suffix == ".py":
         return _python_control(path)
     policy = load_policy(path)
@@ -90,7 +107,7 @@ def _python_control(path: Path) -> Control:
 
 
 def _parameters(text: str) -> dict[str, float]:
-    """Of `NAME` or `NAME:KEY=VALUE,KEY=VALUE`."""
+    """Those given in `NAME` or `NAME:KEY=VALUE,KEY=VALUE`."""
     name, _, pairs = text.partition(":")
     known, values = PARAMETERS[name], {}
     for pair in pairs.split(",") if pairs else ():
@@ -103,4 +120,4 @@ def _parameters(text: str) -> dict[str, float]:
             values[key] = float(given)
         if not least <= values[key] <= most:
             raise InputError(f"{name}'s {key} must be from {least} to {most}, not {given!r:.60}")
-    return {key: values.get(key, parameter.default) for key, parameter in known.items()}
+    return values

@@ -23,6 +23,29 @@ _MLTCP = {
     "slope": Parameter(1.75, 0, 4),
     "gap": Parameter(100, 4, 400),  # of silence, which ends an iteration
 }
+# As in HPCC's experiments. Times are microseconds, and rates Mbit/s. Increases are for a link of
+# 100 Gbit/s, and scale with its rate.
+_DCQCN = {
+    "gain": Parameter(1 / 256, 0.0001, 1),
+    "alpha_timer": Parameter(1, 0.1, 10_000),
+    "cut_timer": Parameter(4, 0.1, 10_000),
+    "increase_timer": Parameter(300, 1, 10_000),
+    "additive": Parameter(20, 0.1, 10_000),
+    "hyper": Parameter(200, 1, 30_000),
+    "floor": Parameter(1000, 0.1, 30_000),
+}
+_HPCC = {
+    "target": Parameter(0.95, 0.5, 1),
+    "additive": Parameter(40, 0.1, 1000),
+    "floor": Parameter(1000, 0.1, 30_000),
+}
+_RLCC = {
+    "target": Parameter(0.064, 0.01, 0.3),
+    "slack": Parameter(1.5, 1, 3),
+    "gain": Parameter(4, 0.1, 20),  # on the error
+    "damping": Parameter(4, -5, 35),  # on its change
+    "momentum": Parameter(0, -1, 1),  # on the last action
+}
 # Each name's least and greatest value, and its defaults in the tiers `host` and `hinted`.
 _RULE = {
     "target": (0, 6, 2.8, 3.28),
@@ -57,6 +80,10 @@ _JOB_RULE = {
 PARAMETERS = {
     "swift": _SWIFT,
     "mltcp": _MLTCP,
+    "dcqcn": _DCQCN,
+    "hpcc": _HPCC,
+    "rlcc": _RLCC,
     "tuned": {name: Parameter(row[2], *row[:2]) for name, row in _RULE.items()},
     "tuned_hinted": {name: Parameter(row[3], *row[:2]) for name, row in _RULE.items()} | _JOB_RULE,
 }
+ROCE_DEFAULTS: dict[str, dict[str, float]] = {}

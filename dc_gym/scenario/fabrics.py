@@ -1,9 +1,10 @@
 """The `topology:` section: each kind of network, and the graph it stands for."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
 from ipaddress import IPv4Address, IPv4Network
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, SerializeAsAny, model_validator
 
@@ -51,9 +52,11 @@ class Fabric(Section):
     delay_seconds: Delay = Field(0.0, alias="delay")
     ecn_threshold_bytes: QueueSize | None = Field(None, alias="ecn_threshold")
     buffer_counts: Literal["bytes", "packets"] = "bytes"
-    ecmp: Literal["flow", "pair"] = "flow"
+    ecmp: Literal["flow", "pair", "spray"] = "flow"
     honours_classes: bool = Field(True, strict=True)  # if not, switches treat all packets alike
     addresses: tuple[IPv4Address, ...] | None = None
+
+    most: ClassVar = MAX_HOSTS, MAX_SWITCHES, MAX_LINKS
 
     @abstractmethod
     def size(self) -> tuple[int, int, int]:
@@ -83,8 +86,8 @@ class Fabric(Section):
 
     @model_validator(mode="after")
     def _check_size_and_addresses(self) -> Self:
-        limits = {"hosts": MAX_HOSTS, "switches": MAX_SWITCHES, "links": MAX_LINKS}
-        for count, (what, limit) in zip(self.size(), limits.items(), strict=True):
+        names = "hosts", "switches", "links"
+        for count, what, limit in zip(self.size(), names, self.most, strict=True):
             if count > limit:
                 raise ValueError(f"{count:,} {what} are past the limit of {limit:,}; use fewer")
         if self.size()[0] < 2:
@@ -149,10 +152,11 @@ class LeafSpine(Fabric):
 
 
 class FatTree(Fabric):
-    """k pods of k/2 edge and k/2 aggregation switches under (k/2)² cores."""
+    """Pods of k/2 edge and k/2 aggregation switches under (k/2)² cores."""
 
     kind: Literal["fat_tree"]
     k: Count
+    pods: Count | None = None  # k unless given
     hosts_per_edge: Count | None = None  # k/2 unless given; more oversubscribe the edges
 
     @model_validator(mode="after")
@@ -162,14 +166,15 @@ class FatTree(Fabric):
         return self
 
     def size(self) -> tuple[int, int, int]:
-        k = self.k + self.k % 2
-        hosts = k**2 // 2 * (self.hosts_per_edge or k // 2)
-        return hosts, 5 * k**2 // 4, hosts + k**3 // 2
+        half = (self.k + 1) // 2
+        edges = (self.pods or 2 * half) * half
+        hosts = edges * (self.hosts_per_edge or half)
+        return hosts, 2 * edges + half**2, hosts + 2 * edges * half
 
     def wiring(self) -> tuple[list[str], list[str], list[Cable]]:
-        half = self.k // 2
+        half, pods = self.k // 2, self.pods or self.k
         hosts, cores = _numbered("h", self.size()[0]), _numbered("core", half * half)
-        edges, aggs = _numbered("edge", self.k * half), _numbered("agg", self.k * half)
+        edges, aggs = _numbered("edge", pods * half), _numbered("agg", pods * half)
         cables = [(host, edges[i // (self.hosts_per_edge or half)]) for i, host in enumerate(hosts)]
         for i, (edge, agg) in enumerate(zip(edges, aggs, strict=True)):
             pod, position = divmod(i, half)
@@ -186,6 +191,7 @@ class GraphLink(Section):
     buffer_bytes: QueueSize | None = Field(None, alias="buffer")
     delay_seconds: Delay | None = Field(None, alias="delay")
     ecn_threshold_bytes: QueueSize | None = Field(None, alias="ecn_threshold")
+    is_inner: Annotated[bool, Field(strict=True)] | None = Field(None, alias="inner")
 
 
 class Graph(Fabric):
@@ -231,6 +237,9 @@ class Graph(Fabric):
             if a in hosts and b in hosts:
                 raise FieldError("joins two hosts; put a switch between them", "links", index)
             graph.add_edge(a, b)
+        inner = [cable for cable, link in zip(cables, self.links, strict=True) if link.is_inner]
+        graph.remove_edges_from(inner)
+        graph.remove_nodes_from(_inner_switches(inner, set(hosts), graph))
         reachable = nx.node_connected_component(graph, hosts[0])
         if stranded := [node for node in graph if node not in reachable]:
             problem = f"the graph is disconnected: no path joins {hosts[0]} and {stranded[0]}"
@@ -239,6 +248,19 @@ class Graph(Fabric):
             if graph.degree[host] > 1:
                 raise FieldError(f"host {host} has {graph.degree[host]} links; keep one", "links")
         return self
+
+
+def _inner_switches(cables: list[Cable], hosts: set[str], outer: Any) -> Iterable[str]:
+    """`outer` is the graph of the other links."""
+    switch_of: dict[str, str] = {}
+    for cable in cables:
+        switch, host = sorted(cable, key=hosts.__contains__)
+        if host not in hosts or host in switch_of or outer.degree[switch]:
+            problem = f"{'-'.join(cable)} cannot be an inner link"
+            fix = "give a host one at most, to a switch that has no other kind"
+            raise FieldError(f"{problem}; {fix}", "links")
+        switch_of[host] = switch
+    return set(switch_of.values())
 
 
 AnyFabric = Annotated[SerializeAsAny[Fabric], by_kind(Star, Dumbbell, LeafSpine, FatTree, Graph)]

@@ -1,4 +1,4 @@
-"""The settings that follow from a scenario's `hardware` and the rate of its links."""
+"""The settings that follow from a scenario's `hardware`, its transport and its links' rate."""
 
 from typing import Any
 
@@ -6,10 +6,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from dc_gym.scenario.fabrics import AnyFabric, Fabric, Graph, GraphLink
 from dc_gym.scenario.model import Location
+from dc_gym.scenario.roce import PRESETS, Roce
 
 DATACENTER_FROM_BPS = 10**10  # far more than a machine can emulate
 BY_HARDWARE: tuple[Location, ...] = (
     ("hardware",),
+    ("congestion_control",),
+    ("roce",),
     ("rto_min",),
     ("topology", "buffer"),
     ("topology", "delay"),
@@ -34,14 +37,19 @@ def is_datacenter_by_default(topology: Any) -> bool:
 
 
 def with_hardware_defaults(scenario: dict[str, Any]) -> dict[str, Any]:
+    is_roce = scenario.get("transport") == "roce"
+    if is_roce:
+        scenario = {"hardware": "datacenter", "congestion_control": "dcqcn", "roce": {}} | scenario
     try:
         fabric = _FABRIC.validate_python(scenario.get("topology"))
+        preset = PRESETS[Roce.model_validate(scenario["roce"]).preset] if is_roce else None
     except ValidationError:
         return scenario  # its field will say what is wrong
     if scenario.get("hardware", default_hardware(fabric)) != "datacenter":
         return scenario
     slowest_bps = min(fabric.link_rates_bps())
     usual_bytes = max(round(slowest_bps / 8 * _BUFFER_SECONDS), _LEAST_BUFFER_BYTES)
+    usual_bytes = preset.buffer_bytes if preset else usual_bytes
     topology = {"buffer": f"{min(usual_bytes, 10**9)}B", "delay": _DELAY} | scenario["topology"]
     links = fabric.links if isinstance(fabric, Graph) else ()
     parts: list[Fabric | GraphLink] = [fabric, *links]

@@ -23,6 +23,7 @@ from dc_gym.scenario.scenario import Scenario
 from dc_gym.scenario.stored import convert_stored
 from dc_gym.scenario.streams.drawing import Drawer
 from dc_gym.scenario.streams.settings import Streaming
+from dc_gym.scenario.topology_files import read_topology
 
 _MAX_DRAWS = 100
 _MIX = ("stream", "mix")  # its ranges are drawn for each job
@@ -70,7 +71,7 @@ class ScenarioTemplate:
     def to_dict(self) -> dict[str, Any]:
         """The scenario with its topology and defaults filled in, and its ranges kept."""
         document = self._example.to_dict()
-        if any(at[0] in ("topology", "hardware") for at in self._ranges):
+        if any(at[0] in ("topology", "hardware", "transport", "roce") for at in self._ranges):
             self._leave_to_each_episode(document)
         if self._drawer:
             own = self._filled(self._options(0))
@@ -188,11 +189,13 @@ def _load(scenario: ScenarioSource, overrides: Mapping[str, Any] | None) -> Scen
 
 def _read_topology(document: dict[str, Any], source: str, folder: Path) -> Path | None:
     """Replace a topology's name or path by its content. Returns the file, if there was one."""
-    if not isinstance(document.get("topology"), str):
+    given = document.get("topology")
+    own = dict(given) if isinstance(given, dict) else {"file": given}
+    if not isinstance(name := own.pop("file", None), str):
         return None
     with prefixing(f"{source}: topology"):
-        path = locate("topology", document["topology"], folder)
-        document["topology"] = read_yaml(path)
+        path = locate("topology", name, folder)
+        document["topology"] = read_topology(path) | own
     return path
 
 

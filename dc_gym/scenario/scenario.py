@@ -14,8 +14,10 @@ from pydantic import (
     model_validator,
 )
 
+from dc_gym.errors import InputError
 from dc_gym.host.actions import CAP_FLOOR
-from dc_gym.host.congestion import checked_control
+from dc_gym.host.congestion import Control, checked_control, open_control, refuse_on
+from dc_gym.host.congestion_parameters import ROCE_DEFAULTS
 from dc_gym.scenario.fabrics import AnyFabric, Fabric
 from dc_gym.scenario.faults import AnyFault, OnLink, Timed
 from dc_gym.scenario.hardware import default_hardware, with_hardware_defaults
@@ -23,6 +25,7 @@ from dc_gym.scenario.job import Job
 from dc_gym.scenario.kinds import AnyJob, default_name
 from dc_gym.scenario.model import Count, Document, FieldError, refuse_repeats, scenario_folder
 from dc_gym.scenario.placement import name_counted_hosts
+from dc_gym.scenario.roce import HEADER_BYTES, PRESETS, Roce
 from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.topology import Topology
 from dc_gym.scenario.traffic import Peers, Traffic, host_route_shares
@@ -35,8 +38,9 @@ TIME_LIMIT_SECONDS = 60.0
 # Of an episode. Short steps get fewer, since jobs seldom end within that many.
 MAX_STEPS, MAX_SHORT_STEPS, SHORT_STEP_SECONDS = 100_000_000, 1_000_000, 0.001
 _MTU_BYTES, _IP_AND_TCP_BYTES, _ETHERNET_BYTES = 1500, 52, 14
-_MTU_RANGE = range(576, 16_001)
+_MTU_RANGES = {"tcp": range(576, 16_001), "roce": range(256, 16_001)}
 _WINDOW_LIMIT_BYTES = 2048 * 1448  # about what Linux's default tcp_wmem lets a socket have
+_MOST_WINDOW_BYTES = 10**9
 _NO_ROUTES = Routes()
 
 
@@ -61,6 +65,8 @@ class Scenario(Document):
     description: str | None = None
     hardware: Literal["emulator", "datacenter"] = "emulator"
     fabric: AnyFabric = Field(alias="topology")
+    transport: Literal["tcp", "roce"] = "tcp"
+    roce: Roce | None = None  # filled in for that transport
     congestion_control: str = "cubic"
     rto_min_seconds: Duration = Field(0.2, alias="rto_min")
     mtu_bytes: Annotated[Size, BeforeValidator(_in_bytes)] | None = Field(None, alias="mtu")
@@ -122,6 +128,8 @@ class Scenario(Document):
             del document["hardware"]
         if self.fabric.honours_classes:
             del document["topology"]["honours_classes"]
+        if self.transport == "tcp":
+            del document["transport"]
         return document
 
     @model_validator(mode="before")
@@ -160,7 +168,10 @@ class Scenario(Document):
         if (steps := round(self.time_limit_seconds / self.step_seconds)) > most:
             problem = f"makes {steps:,} steps in {limit}, past the limit of {most:,}"
             raise FieldError(f"{problem}; lengthen it, or lower time_limit", "step")
+        self._check_transport()
         self._check_packet_sizes()
+        if self.roce:
+            self.roce.check(self.topology, self.frame_bytes)
         for link in self.topology.links:
             if (link.ecn_threshold_bytes or 0) >= link.buffer_bytes:
                 problem = f"must be below the buffer of link {'-'.join(link.ends)}"
@@ -197,32 +208,64 @@ class Scenario(Document):
                 raise FieldError(str(error), "faults", index, *error.location) from None
         return self
 
+    def _check_transport(self) -> None:
+        for field, name in self.congestion_controls.items():
+            try:
+                refuse_on(self.transport, name)
+            except InputError as error:
+                raise FieldError(str(error), field) from None
+        sprays = self.fabric.ecmp == "spray"
+        if self.transport == "tcp":
+            if self.roce:
+                raise FieldError("needs `transport: roce`; add that, or remove this", "roce")
+            if sprays:
+                problem = "TCP would take sprayed packets for lost; set `transport: roce`"
+                raise FieldError(problem, "topology", "ecmp")
+        elif self.hardware != "datacenter":
+            raise FieldError("RoCE cannot be emulated; use datacenter", "hardware")
+        elif self.fabric.buffer_counts == "packets":
+            raise FieldError("a shared buffer counts bytes; remove it", "topology", "buffer_counts")
+        elif sprays and self.congestion_control.partition(":")[0] == "hpcc":
+            problem = "hpcc compares packets that took one path; use another, or do not spray"
+            raise FieldError(problem, "congestion_control")
+
     def _check_packet_sizes(self) -> None:
-        mtu_bytes = self.mtu_bytes or _MTU_BYTES
-        if mtu_bytes not in _MTU_RANGE:
-            raise FieldError(f"must be from {_MTU_RANGE[0]} to {_MTU_RANGE[-1]} bytes", "mtu")
-        if mtu_bytes + _ETHERNET_BYTES > self.topology.port_buffers_bytes.min():
+        sizes = _MTU_RANGES[self.transport]
+        if self.mtu_bytes is not None and self.mtu_bytes not in sizes:
+            raise FieldError(f"must be from {sizes[0]} to {sizes[-1]} bytes", "mtu")
+        if self.frame_bytes > self.topology.port_buffers_bytes.min():
             raise FieldError("no packet of that size fits a buffer; raise topology.buffer", "mtu")
-        if mtu_bytes != _MTU_BYTES and self.fabric.buffer_counts == "packets":
+        if self.mtu_bytes not in (None, _MTU_BYTES) and self.fabric.buffer_counts == "packets":
             raise FieldError(
                 "counts packets of 1500 bytes; remove this or mtu", "topology", "buffer_counts"
             )
-        if not 2 * self.mss_bytes <= (self.window_limit_bytes or _WINDOW_LIMIT_BYTES) <= 10**9:
+        if not 2 * self.mss_bytes <= self._window_bytes <= _MOST_WINDOW_BYTES:
             raise FieldError(f"must be between {2 * self.mss_bytes}B and 1GB", "window_limit")
 
     @property
     def mss_bytes(self) -> int:
-        """The data in a full TCP segment."""
+        """The data in a full packet. RoCE's MTU counts only that."""
+        if self.roce:
+            return self.mtu_bytes or PRESETS[self.roce.preset].payload_bytes
         return (self.mtu_bytes or _MTU_BYTES) - _IP_AND_TCP_BYTES
 
     @property
     def frame_bytes(self) -> int:
         """A full packet on the wire."""
-        return (self.mtu_bytes or _MTU_BYTES) + _ETHERNET_BYTES
+        return self.mss_bytes + (HEADER_BYTES if self.roce else _IP_AND_TCP_BYTES + _ETHERNET_BYTES)
+
+    @property
+    def _window_bytes(self) -> int:
+        return self.window_limit_bytes or (_MOST_WINDOW_BYTES if self.roce else _WINDOW_LIMIT_BYTES)
 
     @property
     def window_segments(self) -> int:
-        return (self.window_limit_bytes or _WINDOW_LIMIT_BYTES) // self.mss_bytes
+        return self._window_bytes // self.mss_bytes
+
+    def open_control(self, text: str | None = None) -> Control:
+        """Its own or another, with the default parameters of its transport and preset."""
+        defaults = ROCE_DEFAULTS | {"dcqcn": PRESETS[self.roce.preset].dcqcn} if self.roce else {}
+        return open_control(text or self.congestion_control, defaults)
 
     @property
     def congestion_controls(self) -> dict[str, str]:

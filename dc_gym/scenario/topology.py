@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ class Link:
     delay_seconds: float
     ecn_threshold_bytes: int | None
     buffer_packets: int | None = None  # if set, a packet of any size takes one of this many slots
+    is_inner: bool = False  # from a GPU to the switch inside its server
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,25 @@ class Port:
         return f"{self.node}->{self.peer}"
 
 
+class Way(NamedTuple):
+    """A path, as far as it decides how long a packet takes."""
+
+    delay_seconds: float = 0
+    byte_seconds: float = 0  # on all its links in turn
+    slowest_byte_seconds: float = 0
+
+    def plus(self, link: Link) -> "Way":
+        byte_seconds = 8 / link.rate_bps
+        return Way(self[0] + link.delay_seconds, self[1] + byte_seconds, max(self[2], byte_seconds))
+
+
 @dataclass(frozen=True)
 class Topology:
-    """A connected graph in which every host hangs on one switch by one link."""
+    """A connected graph in which every host hangs on one switch by its card.
+
+    A host that is a GPU may also have an inner link, which carries all its traffic with the other
+    GPUs of its server, and none else.
+    """
 
     hosts: tuple[str, ...]
     addresses: tuple[str, ...]  # IPv4, in host order
@@ -56,9 +74,9 @@ class Topology:
 
     @cached_property
     def ports_of(self) -> dict[str, tuple[Port, ...]]:
-        """Every node's outgoing queues, in link order."""
+        """Every node's outgoing queues, in link order, but with inner links last."""
         ports = defaultdict(list)
-        for link in self.links:
+        for link in sorted(self.links, key=lambda link: link.is_inner):
             for node, peer in (link.ends, link.ends[::-1]):
                 ports[node].append(Port(node, peer, link))
         return {node: tuple(ports[node]) for node in (*self.hosts, *self.switches)}
@@ -72,6 +90,26 @@ class Topology:
     def uplinks(self) -> tuple[Port, ...]:
         """Each host's own queue, where its cap applies."""
         return tuple(self.ports_of[host][0] for host in self.hosts)
+
+    @cached_property
+    def inner_ports(self) -> dict[str, Port]:
+        """Of the hosts that have one."""
+        return {host: self.ports_of[host][1] for host in self.hosts if self.ports_of[host][1:]}
+
+    def server_of(self, host: str) -> str:
+        """Its inner switch. A host without one is a server by itself."""
+        return port.peer if (port := self.inner_ports.get(host)) else host
+
+    def by_server(self, hosts: Iterable[str]) -> list[list[str]]:
+        servers = defaultdict(list)
+        for host in hosts:
+            servers[self.server_of(host)].append(host)
+        return list(servers.values())
+
+    def card_share(self, source: str, weights: Mapping[str, float]) -> float:
+        """How much of what it sends to those hosts leaves its server."""
+        server = self.server_of(source)
+        return sum(weight for host, weight in weights.items() if self.server_of(host) != server)
 
     @cached_property
     def port_index(self) -> dict[tuple[str, str], int]:
@@ -107,6 +145,14 @@ class Topology:
     def edge_switch(self, host: str) -> str:
         return self.ports_of[host][0].peer
 
+    def edges(self, source: str, target: str) -> tuple[str, str]:
+        """The first and the last switch on the way."""
+        if source in self.inner_ports and (inner := self.server_of(source)) == self.server_of(
+            target
+        ):
+            return inner, inner
+        return self.edge_switch(source), self.edge_switch(target)
+
     def next_hops(self, switch: str, host: str) -> list[Port]:
         """The ports of `switch` that lie on a shortest path to `host`."""
         edge = self.edge_switch(host)
@@ -125,26 +171,47 @@ class Topology:
     def route_shares(self, source: str, weights: Mapping[str, float]) -> NDArray[np.float64]:
         """How much crosses each port if `source` sends `weights` to those hosts, split evenly."""
         shares = np.zeros(len(self.ports))
-        by_edge: dict[str, float] = defaultdict(float)
+        by_edges: dict[tuple[str, str], float] = defaultdict(float)
         for host, weight in weights.items():
-            edge = self.edge_switch(host)
-            shares[self.port_index[edge, host]] += weight
-            by_edge[edge] += weight
-        for edge, weight in by_edge.items():
-            if edge != (start := self.edge_switch(source)):
+            edges = self.edges(source, host)
+            shares[self.port_index[edges[1], host]] += weight
+            by_edges[edges] += weight
+        for (start, edge), weight in by_edges.items():
+            if edge != start:
                 indices, spread = self._spread(start, edge)
                 shares[indices] += weight * spread
         return shares
 
     def route_ports(self, source: str, targets: Iterable[str]) -> set[int]:
         """The ports that data from `source` to those hosts may cross."""
-        ports, edges = set(), set()
-        for host in targets:
-            edges.add(edge := self.edge_switch(host))
-            ports.add(self.port_index[edge, host])
-        for edge in edges:
-            ports.update(self._spread(self.edge_switch(source), edge)[0].tolist())
-        return ports
+        edges = {host: self.edges(source, host) for host in targets}
+        ports = {self.port_index[last, host] for host, (_, last) in edges.items()}
+        return ports.union(*(self._spread(*each)[0].tolist() for each in set(edges.values())))
+
+    def ways_to(self, edge: str) -> dict[str, Way]:
+        """From each switch. Of the shortest paths, the one with the fastest slowest link counts."""
+        ways = {edge: Way()}
+        for switch in list(self.hops_to_edge[edge])[1:]:
+            options = (ways[port.peer].plus(port.link) for port in self.ports_towards(switch, edge))
+            ways[switch] = min(options, key=lambda way: (way[2], way[0]))
+        return ways
+
+    @cached_property
+    def most_hops(self) -> int:
+        """Between two switches."""
+        return max(max(hops.values()) for hops in self.hops_to_edge.values())
+
+    @cached_property
+    def longest_way(self) -> Way:
+        """Between the cards of two hosts."""
+        links = sorted(self.uplinks, key=lambda port: port.link.delay_seconds)
+        last = {port.peer: port.link for port in links}
+        return max(
+            way.plus(last[start]).plus(last[edge])
+            for edge in last
+            for start, way in self.ways_to(edge).items()
+            if start in last
+        )
 
     def _spread(self, start: str, edge: str) -> _Spread:
         """The ports between two edge switches, and the share of the traffic on each."""
@@ -172,14 +239,20 @@ class Topology:
 
     @cached_property
     def hops_to_edge(self) -> dict[str, dict[str, int]]:
-        return {edge: self._hops_from(edge) for edge in {port.peer for port in self.uplinks}}
+        """From each switch that can reach it, the nearest first."""
+        peers = {
+            switch: {
+                port.peer for port in self.ports_of[switch] if port.peer not in self.host_index
+            }
+            for switch in self.switches
+        }
+        return {edge: _hops_from(edge, peers) for edge in {port.peer for port in self.uplinks}}
 
-    def _hops_from(self, edge: str) -> dict[str, int]:
-        # By hand, since importing networkx would take a tenth of the time to the first step.
-        hops, reached = {edge: 0}, [edge]
-        for switch in reached:
-            for port in self.ports_of[switch]:
-                if port.peer not in hops and port.peer not in self.host_index:
-                    hops[port.peer] = hops[switch] + 1
-                    reached.append(port.peer)
-        return hops
+
+def _hops_from(edge: str, peers: Mapping[str, set[str]]) -> dict[str, int]:
+    # By hand, since importing networkx would take a tenth of the time to the first step.
+    hops, reached, count = dict[str, int](), {edge}, 0
+    while reached:
+        hops |= dict.fromkeys(reached, count)
+        reached, count = set().union(*map(peers.__getitem__, reached)).difference(hops), count + 1
+    return hops

@@ -115,7 +115,10 @@ class Traffic:
                 host_share, crossing = np.add.reduce(weights), np.matmul(weights, by_peer)
                 peaks = reduce(np.maximum, by_peer)
             port_shares += crossing
-            link_shares[port_count + host] = host_share
+            is_gpu = sender in topology.inner_ports
+            link_shares[port_count + host] = (
+                topology.card_share(sender, shares) / total if is_gpu else host_share
+            )
             peaks_bps += peaks * topology.host_rates_bps[host]
             ports = crossing.nonzero()[0]
             columns = ports, crossing[ports] / host_share, peaks[ports]

@@ -30,7 +30,7 @@ class Wires:
         self._free_bytes: Counter[str] = Counter()
         for node, ports in topology.ports_of.items():
             for port in ports:
-                if port.peer not in topology.host_index:
+                if port.peer not in topology.host_index and not port.link.is_inner:
                     self._rates_bps[node] += port.link.rate_bps
                     # A shaper lets a burst through at once, and pays for a packet after sending it.
                     burst_bytes = round(port.link.rate_bps / 8 * SHAPER_BURST_SECONDS)
@@ -39,6 +39,8 @@ class Wires:
     def seconds_by_cut(self, sent_bytes: Bytes) -> dict[Cut, float]:
         crossing: dict[Cut, float] = {}
         for (sender, receiver), size_bytes in sent_bytes.items():
+            if self._topology.server_of(sender) == self._topology.server_of(receiver):
+                continue  # leaving out inner links only lowers a bound
             cuts = [(sender, "out"), (receiver, "in")]
             first, last = map(self._topology.edge_switch, (sender, receiver))
             for cut in cuts + [(first, "out"), (last, "in")] * (first != last):

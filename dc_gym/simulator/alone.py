@@ -8,6 +8,7 @@ from dc_gym.simulator.backend import SimBackend
 from dc_gym.simulator.core.ops import TIMED_OUT
 from dc_gym.simulator.refusals import MODELLED_CONTROLS
 
+_STOCK_CONTROLS = *MODELLED_CONTROLS, "dcqcn", "hpcc", "none"
 _DRAIN_SECONDS = 10.0  # between two jobs' turns, for the last packets of the first
 _BYTES_AT_A_TIME = 1e9  # Ctrl-C waits for the compiled core, and this takes it a tenth of a second
 
@@ -44,6 +45,6 @@ def _in_turns(scenario: Scenario, indices: list[int], turn_seconds: float) -> Sc
     )
     fields = {name: getattr(scenario, name) for name in Scenario.model_fields}
     fields |= {"jobs": jobs, "faults": (), "time_limit_seconds": len(jobs) * turn_seconds}
-    if scenario.congestion_control not in MODELLED_CONTROLS:  # so no policy sets its own bar
-        fields["congestion_control"] = "cubic"
+    if scenario.congestion_control not in _STOCK_CONTROLS:  # so no policy sets its own bar
+        fields["congestion_control"] = "dcqcn" if scenario.roce else "cubic"
     return Scenario.model_construct(**fields)

@@ -17,17 +17,19 @@ from dc_gym.backend import (
     JobState,
 )
 from dc_gym.errors import MachineError, prefixing
-from dc_gym.host.congestion import Control, open_control
+from dc_gym.host.congestion import Control
 from dc_gym.job_board import JobBoard
 from dc_gym.scenario.job import implementation
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator import congestion
 from dc_gym.simulator.blueprint import Blueprint
-from dc_gym.simulator.compiler import NO_CLASSES, advance
+from dc_gym.simulator.compiler import UNSET, advance
 from dc_gym.simulator.core.ops import FAILED, FINISHED
 from dc_gym.simulator.core.readings import EXHAUSTED, JOB_COLUMNS
 from dc_gym.simulator.faults import plan_faults
 from dc_gym.simulator.ledger import Ledger
+from dc_gym.simulator.lossless import deadlock_error
+from dc_gym.simulator.model import Model
 from dc_gym.simulator.plan import Plan, nanoseconds
 from dc_gym.simulator.refusals import refuse_unmodelled
 from dc_gym.simulator.rounds import PythonAgents, Rounds
@@ -47,7 +49,7 @@ class Prepared:
         plan, kinds = Plan(), (implementation(job.simulated_by) for job in scenario.jobs)
         self.models = [model(scenario, index, plan) for index, model in enumerate(kinds)]
         plan_faults(scenario, plan)
-        self.control = open_control(scenario.congestion_control)
+        self.control = scenario.open_control()
         self.blueprint = Blueprint(scenario, plan, self.control)
         self.columns: list[slice] = []
         topology, at = scenario.topology, 1
@@ -76,7 +78,7 @@ class SimBackend:
     def check(self, scenario: Scenario) -> None:
         refuse_unmodelled(scenario)
         with prefixing("congestion_control"):
-            open_control(scenario.congestion_control)
+            scenario.open_control()
 
     def reset(self, scenario: Scenario, seed: int) -> Counters:
         self.prepared = _prepared[id(scenario)] = _prepared.get(id(scenario)) or Prepared(scenario)
@@ -99,9 +101,10 @@ class SimBackend:
     def run(self, controls: Controls, seconds: float) -> Counters | None:
         """As `advance`, but gives None if the core halts for `rounds`."""
         readings = np.zeros((1, self.prepared.job_columns.stop))
-        classes = NO_CLASSES if controls.classes is None else controls.classes[None]
+        classes = UNSET if controls.classes is None else controls.classes[None]
+        paths = UNSET if controls.paths is None else controls.paths[None]
         caps_bps, duration = controls.caps_bps[None], nanoseconds(seconds)
-        advance(self.world.addresses, caps_bps, classes, duration, readings)
+        advance(self.world.addresses, caps_bps, classes, paths, duration, readings)
         if not readings.item(0) and self.world.get("is_halted"):
             return None
         self.settle(readings[0])
@@ -168,7 +171,12 @@ class SimBackend:
             results = model.results(self.world)
             if status != FINISHED:
                 results = {"events": []} | results
-            error = model.error(self.world) if status == FAILED else None
+            error = self._error(model) if status == FAILED else None
             waited = self.world.timeout_seconds(index)
             state = state._replace(error=error, results=results, timeout_seconds=waited)
         return state
+
+    def _error(self, model: Model[Any]) -> str | None:
+        if self.world.get("is_deadlocked"):
+            return deadlock_error(self.prepared.blueprint.network, self.world.tables["ingresses"])
+        return model.error(self.world)

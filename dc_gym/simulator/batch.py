@@ -14,7 +14,7 @@ from dc_gym.errors import InputError, MachineError
 from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.backend import OUTGROWN, SimBackend
-from dc_gym.simulator.compiler import NO_CLASSES, advance
+from dc_gym.simulator.compiler import UNSET, advance
 from dc_gym.simulator.core.readings import EXHAUSTED
 from dc_gym.simulator.plan import nanoseconds
 
@@ -109,9 +109,10 @@ class SimBatch:
 
     def _run(self, calls: list[tuple[slice, int]], controls: Controls, then: Then | None) -> None:
         for rows, step_ns in calls:
-            classes = NO_CLASSES if controls.classes is None else controls.classes[rows]
+            classes = UNSET if controls.classes is None else controls.classes[rows]
+            paths = UNSET if controls.paths is None else controls.paths[rows]
             caps_bps, readings = controls.caps_bps[rows], self.readings[rows]
-            advance(self._addresses[rows], caps_bps, classes, step_ns, readings)
+            advance(self._addresses[rows], caps_bps, classes, paths, step_ns, readings)
         first, end = calls[0][0].start, calls[-1][0].stop
         for row in self._rows_to_settle.intersection(range(first, end)):
             backend = self._backends[row]

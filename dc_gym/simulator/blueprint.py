@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dc_gym.host.congestion import Control
 from dc_gym.scenario.scenario import Scenario
-from dc_gym.simulator import congestion
+from dc_gym.simulator import congestion, lossless
 from dc_gym.simulator.core import records
 from dc_gym.simulator.core.agenda import INBOX
 from dc_gym.simulator.core.events import KIND_BITS, PROCESS_TIMER
@@ -50,7 +50,7 @@ class Blueprint:
             "free_rings": new_table(records.WORD, 32, value=NONE),
             "flows": flows,
             "class_queues": new_table(records.CLASS_QUEUE, LOWER_CLASSES * len(ports)),
-            **self.network.maps(is_needed=len(flows) > 0),
+            **(self.network.maps(ports) if len(flows) or scenario.roce else {}),
             **congestion.tables_for(control),
         }
         self.tables["lanes"] = assign_lanes(ports, scenario.frame_bytes, scenario.mss_bytes)
@@ -63,8 +63,14 @@ class Blueprint:
             "lane_events": records.EVENT,
         }
         self.tables |= {name: new_table(dtype, 0) for name, dtype in growing.items()}
+        if scenario.roce:
+            lossless.add_tables(scenario.roce, scenario, self.network, self.tables)
         self.rows = self._most_rows(ports, len(flows))
         self.sim = self._sim()
+        if scenario.roce:
+            filled(
+                self.sim, **lossless.sim_fields(scenario.roce, scenario, self.rows["strays"] - 1)
+            )
         self.tables["sockets"] = self._sockets()
         by_job = congestion.job_algorithms(scenario, control)
         congestion.assign(self.tables, by_job, len(self.tables["sockets"]))
@@ -75,7 +81,7 @@ class Blueprint:
         """All sockets' routes end to end, and where each begins. ECMP is hashed from the seed."""
         if self._fixed_routes is not None:
             return self._fixed_routes
-        sockets, by_flow = self.plan.sockets, self.scenario.fabric.ecmp == "flow"
+        sockets, by_flow = self.plan.sockets, self.scenario.fabric.ecmp != "pair"
         hops: list[int] = []
         starts = []
         for index, socket in enumerate(sockets):
@@ -88,7 +94,7 @@ class Blueprint:
         return hops, starts
 
     def senders(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """The TCP connections that send full segments, as `Rounds` numbers them, and the sums of
+        """The connections that send full segments, as `Rounds` numbers them, and the sums of
         their messages. Those of a job with a congestion control of its own are left out."""
         sockets, flows, steps = (self.tables[name] for name in ("sockets", "flows", "steps"))
         sends = steps[(steps["operation"] == Op.SEND) & (steps["b"] >= self.scenario.mss_bytes)]
@@ -106,7 +112,8 @@ class Blueprint:
             records.SIM,
             1,
             time_limit=nanoseconds(scenario.time_limit_seconds),
-            routes_by_flow=scenario.fabric.ecmp == "flow",
+            routes_by_flow=scenario.fabric.ecmp != "pair",
+            sprays=scenario.fabric.ecmp == "spray",
             has_meters=Op.METER in tables["steps"]["operation"],
             honours_classes=scenario.fabric.honours_classes,
             **tcp_timers_ns(nanoseconds(scenario.rto_min_seconds), hardware),
@@ -134,7 +141,7 @@ class Blueprint:
             segment_capacity=self.rows["segments"],
             blank_socket=len(self.plan.sockets),
             socket_count=len(self.plan.sockets) + 1,
-            longest_route=tables["distances"]["value"].max(initial=0) + 3,
+            longest_route=scenario.topology.most_hops + 3 if len(tables["flows"]) else 0,
             free_packet=NONE,
             free_socket=NONE,
             lane_count=max(*(tables["ports"][name].max() for name in records.LANE_FIELDS), INBOX)
@@ -153,12 +160,14 @@ class Blueprint:
         timers_each = _SPARE_TIMERS_EACH + nanoseconds(scenario.rto_min_seconds) // JIFFY_NS
         timers = timers_each * (sockets + len(plan.processes) + len(ports))
         packets = min(2 * segments + network_packets + _SPARE_PACKETS, _MAX_PACKETS)
+        is_tcp = scenario.transport == "tcp"
         return {
             "sockets": sockets,
-            "segments": min(4 * segments, _MAX_SEGMENTS),  # with the rings that they outgrew
+            "segments": min(4 * segments, _MAX_SEGMENTS) * is_tcp,  # with the rings they outgrew
             "packets": packets + 1,
             "strays": packets + 1,
-            "lane_events": 2 * packets,
+            "lane_events": 2 * packets * is_tcp,
+            "appointments": packets,
             "timers": min(timers, _MAX_TIMERS),
             "log": sum(plan.signal_log_sizes),
             "impairments": 2 * len(scenario.faults),
@@ -208,6 +217,7 @@ class Blueprint:
         hosts, host_index = self.scenario.topology.hosts, self.scenario.topology.host_index
         sockets = [*self.plan.sockets, SocketPlan(0, hosts[0], 0, 0, 0, False, "tcp")]
         numbers = {name: number for number, name in enumerate(TRANSPORTS)}
+        numbers["tcp"] = numbers[self.scenario.transport]  # a plan's word for any reliable stream
         transports = [numbers[socket.transport] for socket in sockets]
         blanks = [each.blank_socket(self.sim[0]).view(np.uint8) for each in TRANSPORTS.values()]
         return filled(

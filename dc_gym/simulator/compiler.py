@@ -4,11 +4,11 @@ import numpy as np
 
 from dc_gym.simulator.core.loop import advance
 
-__all__ = ["NO_CLASSES", "advance", "load_core"]
+__all__ = ["UNSET", "advance", "load_core"]
 
-NO_CLASSES = np.empty((0, 0))  # every host is in the first
+UNSET = np.empty((0, 0))  # in place of classes or paths, for 0 on every host
 
 
 def load_core() -> None:
     """Do now what the first step would."""
-    advance(np.empty(0, np.int64), np.empty((0, 0)), NO_CLASSES, 0, np.empty((0, 0)))
+    advance(np.empty(0, np.int64), UNSET, UNSET, UNSET, 0, np.empty((0, 0)))

@@ -14,32 +14,37 @@ from dc_gym.simulator.plan import nanoseconds
 from dc_gym.simulator.tables import Table, new_table
 
 _MOST_PACKETS = 2**31 - 1  # in a queue that counts none
+_UNREACHED = -2  # in place of a number of hops
 
 
 class Network:
-    """Ports are numbered node by node: the hosts' first, and then the switches'."""
+    """Ports are numbered in this order: the hosts' cards, their inner links, and the switches'."""
 
     def __init__(self, topology: Topology) -> None:
         self._topology = topology
-        self._ports = [port for ports in topology.ports_of.values() for port in ports]
-        self.port_numbers = {(port.node, port.peer): n for n, port in enumerate(self._ports)}
-        self.first_switch_port = len(self._ports) - len(topology.ports)
-        self._ways: dict[tuple[str, str], list[tuple[int, str]]] = {}
+        self.all_ports = *topology.uplinks, *topology.inner_ports.values(), *topology.ports
+        self.port_numbers = {(port.node, port.peer): n for n, port in enumerate(self.all_ports)}
+        self.first_switch_port = len(self.all_ports) - len(topology.ports)
+        self._switch_numbers = {switch: number for number, switch in enumerate(topology.switches)}
 
     def hosts(self, frame_bytes: int) -> Table:
-        hosts, rates_bps = self._topology.hosts, self._topology.host_rates_bps
+        topology, rates_bps = self._topology, self._topology.host_rates_bps
         return new_table(
             records.HOST,
-            len(hosts),
+            count := len(topology.hosts),
             link_bps=rates_bps,
             cap_bps=rates_bps,
             packet_ns=[packet_ns(frame_bytes, rate_bps) for rate_bps in rates_bps],
-            **self._port_ranges(hosts, 0),
+            first_port=np.arange(count),
+            end_port=np.arange(count) + 1,
+            inner_port=[
+                self.port_numbers.get((host, topology.server_of(host)), NONE)
+                for host in topology.hosts
+            ],
         )
 
     def ports(self, hardware: Hardware) -> Table:
-        ports, rates_bps = self._ports, [port.link.rate_bps for port in self._ports]
-        switch_numbers = {switch: number for number, switch in enumerate(self._topology.switches)}
+        ports, rates_bps = self.all_ports, [port.link.rate_bps for port in self.all_ports]
         table = new_table(
             records.PORT,
             len(ports),
@@ -48,7 +53,7 @@ class Network:
             limit_bps=rates_bps,
             delay=[nanoseconds(port.link.delay_seconds) for port in ports],
             wire_ns_per_byte=8e9 * hardware.stores_and_forwards / np.array(rates_bps),
-            next_switch=[switch_numbers.get(port.peer, NONE) for port in ports],
+            next_switch=[self._switch_numbers.get(port.peer, NONE) for port in ports],
             reverse=[self.port_numbers[port.peer, port.node] for port in ports],
             buffer_bytes=[port.link.buffer_bytes for port in ports],
             buffer_packets=[port.link.buffer_packets or _MOST_PACKETS for port in ports],
@@ -61,36 +66,35 @@ class Network:
             own["ecn_threshold_bytes"] = NEVER
         return table
 
-    def maps(self, is_needed: bool) -> dict[str, Table]:
-        """What the core needs to route a flow: each switch's ports, and its hops to each edge."""
-        switches = self._topology.switches if is_needed else ()
-        to_edges = (self._topology.hops_to_edge.get(edge, {}) for edge in switches)
-        distances = [hops.get(switch, 0) for hops in to_edges for switch in switches]
-        ports = self._port_ranges(switches, self.first_switch_port)
+    def maps(self, ports: Table) -> dict[str, Table]:
+        """What the core needs to find routes itself: each switch's ports, and its ways to edges."""
+        topology, count = self._topology, len(self._topology.switches)
+        edges = sorted(topology.hops_to_edge, key=self._switch_numbers.__getitem__)
+        to_edges = (topology.hops_to_edge[edge] for edge in edges)
+        hops = np.array(
+            [[each.get(switch, _UNREACHED) for switch in topology.switches] for each in to_edges],
+            np.int16,
+        )
+        far, near = ports["next_switch"], ports["next_switch"][ports["reverse"]]
+        core = np.flatnonzero((far != NONE) & (near != NONE))
+        rows, columns = np.nonzero(hops[:, far[core]] == hops[:, near[core]] - 1)
+        edge_numbers = np.array([self._switch_numbers[edge] for edge in edges])
+        counts = np.bincount(edge_numbers[rows] * count + near[core[columns]], minlength=count**2)
+        bounds = near.searchsorted(np.arange(count + 1))
         return {
-            "switches": new_table(records.SWITCH, len(switches), **ports),
-            "distances": new_table(records.WORD, len(distances), value=distances),
+            "switches": new_table(
+                records.SWITCH, count, first_port=bounds[:-1], end_port=bounds[1:]
+            ),
+            "ways": new_table(records.WAYS, count**2, first=counts.cumsum() - counts, count=counts),
+            "way_ports": new_table(records.HOP, len(columns), port=core[columns]),
         }
 
-    def route(self, node: str, target: str, key: str) -> Iterator[int]:
+    def route(self, source: str, target: str, key: str) -> Iterator[int]:
         """The ports of a shortest path. The hash of `key` decides wherever there is a choice."""
         choice = int.from_bytes(hashlib.blake2b(key.encode(), digest_size=16).digest())
-        while node != target:
-            choice, pick = divmod(choice, len(ways := self._ways_on(node, target)))
-            port, node = ways[pick]
-            yield port
-
-    def _ways_on(self, node: str, target: str) -> list[tuple[int, str]]:
-        topology = self._topology
-        edge = topology.edge_switch(target)
-        key = node, target if node == edge else edge
-        if key not in self._ways:
-            is_host = node in topology.host_index
-            ports = topology.ports_of[node] if is_host else topology.next_hops(node, target)
-            self._ways[key] = [(self.port_numbers[node, port.peer], port.peer) for port in ports]
-        return self._ways[key]
-
-    def _port_ranges(self, nodes: tuple[str, ...], first: int) -> dict[str, np.ndarray]:
-        counts = np.array([len(self._topology.ports_of[node]) for node in nodes], np.int64)
-        ends = first + counts.cumsum()
-        return {"first_port": ends - counts, "end_port": ends}
+        switch, edge = self._topology.edges(source, target)
+        yield self.port_numbers[source, switch]
+        while switch != edge:
+            choice, pick = divmod(choice, len(ways := self._topology.ports_towards(switch, edge)))
+            yield self.port_numbers[switch, switch := ways[pick].peer]
+        yield self.port_numbers[edge, target]

@@ -17,9 +17,10 @@ class Tracer:
         self._hosts = scenario.topology.hosts
         self._first_switch_port = blueprint.network.first_switch_port
         jobs = blueprint.tables["jobs"][["first_socket", "end_socket"]].tolist()
+        has_choice = scenario.topology.has_cycles and scenario.fabric.ecmp != "spray"
         self._untraced = {  # by job
             index: np.arange(*sockets)
-            for index, sockets in enumerate(jobs if scenario.topology.has_cycles else ())
+            for index, sockets in enumerate(jobs if has_choice else ())
             if scenario.jobs[index].keeps_connections
         }
         self._routes = Routes()

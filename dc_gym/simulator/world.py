@@ -14,7 +14,16 @@ from dc_gym.simulator.core.ops import JIFFY_NS
 from dc_gym.simulator.tables import Table, address_of, with_room
 
 # The core counts their rows in use.
-_COUNTED = ("packets", "timers", "strays", "lane_events", "segments", "sockets", "log")
+_COUNTED = (
+    "packets",
+    "timers",
+    "strays",
+    "lane_events",
+    "segments",
+    "sockets",
+    "log",
+    "appointments",
+)
 
 
 class World:
@@ -23,7 +32,8 @@ class World:
     def __init__(self, blueprint: Blueprint, seed: int) -> None:
         hops, starts = blueprint.routes(seed)
         first_rows = blueprint.tables | {"route_hops": np.array(hops, np.int32).view(records.HOP)}
-        rows = blueprint.rows | {"route_hops": len(hops) + blueprint.pooled_hops}
+        most_hops = len(hops) + blueprint.pooled_hops
+        rows = blueprint.rows | {"route_hops": most_hops, "samples": most_hops}
         self._lay_out(blueprint.sim, first_rows, rows)
         sockets = self.tables["sockets"][: len(starts)]
         sockets["route"], sockets["link"] = starts, first_rows["route_hops"]["port"][starts]

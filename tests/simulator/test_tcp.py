@@ -12,7 +12,7 @@ from dc_gym.runs.episode import last_info, steps_of
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.backend import SimBackend
 from dc_gym.simulator.blueprint import Blueprint
-from dc_gym.simulator.compiler import NO_CLASSES, advance
+from dc_gym.simulator.compiler import UNSET, advance
 from dc_gym.simulator.core.memory import NONE
 from dc_gym.simulator.core.ops import FINISHED, Op
 from dc_gym.simulator.core.transports.tcp.fields import SOCKET
@@ -232,6 +232,6 @@ def test_a_lost_fin_is_sent_again():
     reader.do(Op.END_JOB, FINISHED)
     plan_faults(scenario, plan)
     world = World(Blueprint(scenario, plan, Control(scenario.congestion_control)), 0)
-    advance(world.addresses, np.full((1, 4), 50e6), NO_CLASSES, 10**10, np.empty((1, 1000)))
+    advance(world.addresses, np.full((1, 4), 50e6), UNSET, UNSET, 10**10, np.empty((1, 1000)))
     assert world.tables["jobs"]["end"][0] / 1e9 == pytest.approx(0.05 + 0.2, abs=0.02)
     assert world.tables["hosts"]["retransmits"].sum() == 1

@@ -3,9 +3,11 @@
 from typing import Any
 
 from dc_gym.compiling import cached
-from dc_gym.simulator.core import agenda, events, look_ahead
+from dc_gym.simulator.core import agenda, calendar, events, look_ahead
 from dc_gym.simulator.core.congestion.learned import act
 from dc_gym.simulator.core.fabric.hosts import set_controls
+from dc_gym.simulator.core.fabric.lossless import ports as lossless
+from dc_gym.simulator.core.fabric.lossless.deadlock import is_deadlocked
 from dc_gym.simulator.core.fabric.packets import free_packet
 from dc_gym.simulator.core.fabric.ports import apply_rate, depart, forward, meter
 from dc_gym.simulator.core.functions import compiled, inlined
@@ -29,7 +31,9 @@ from dc_gym.simulator.core.transports import hooks
 
 
 @cached
-def advance(addresses: Any, caps_bps: Any, classes: Any, duration: int, readings: Any) -> None:
+def advance(
+    addresses: Any, caps_bps: Any, classes: Any, paths: Any, duration: int, readings: Any
+) -> None:
     """For each simulation: set its rows of controls, run it, and fill its row of readings.
 
     One that halts in mid-step fills none, and the next call goes on with that step.
@@ -41,7 +45,8 @@ def advance(addresses: Any, caps_bps: Any, classes: Any, duration: int, readings
                 apply_rate(sim, port_at(sim.ports, index))
         for index in range(sim.host_count):
             priority_class = int(classes[row, index]) if len(classes) else 0
-            set_controls(sim, host_at(sim.hosts, index), caps_bps[row, index], priority_class)
+            host, path = host_at(sim.hosts, index), paths[row, index] if len(paths) else 0.0
+            set_controls(sim, host, caps_bps[row, index], priority_class, path)
         _apply_answers(sim)
         _run_steps(sim, duration)
         if sim.exhausted or not sim.is_halted:
@@ -68,9 +73,14 @@ def _run_steps(sim: Sim, duration: int) -> None:
     goes_on = True
     while goes_on:
         sim.step_start, sim.is_halted = sim.step_start if sim.is_halted else sim.now, 0
-        _run_until(sim, min(sim.step_start + duration, sim.time_limit))
+        until = min(sim.step_start + duration, sim.time_limit)
+        if sim.is_lossless:
+            _run_lossless_until(sim, until)
+        else:
+            _run_until(sim, until)
         if sim.is_halted:
             return
+        sim.is_deadlocked = sim.pausing_count > 0 and is_deadlocked(sim)
         goes_on = update_jobs(sim) and sim.runs_to_end != 0 and not sim.exhausted
         if sim.gives_hints:
             give_hints(sim)
@@ -113,10 +123,44 @@ def _run_until(sim: Sim, until: int) -> None:
         if kind == agenda.ARRIVAL:
             forward(sim, index, place)
         else:
-            if _is_alive(sim, place):
-                hooks.on_packet(sim, place, index)
-            free_packet(sim, index)
+            _deliver(sim, index, place)
     sim.now = until
+
+
+@compiled
+def _run_lossless_until(sim: Sim, until: int) -> None:
+    timer = event_at(sim.timers, 0)
+    while not (sim.exhausted or sim.is_halted):
+        appointment = calendar.due(sim)
+        if appointment == NONE:
+            at = min(calendar.next_at(sim), timer.at)
+            if at > until:
+                sim.now = until
+                return
+            calendar.move_to(sim, at)
+            if timer.at == at:
+                _on_timer(sim, *events.take_timer(sim))
+            continue
+        kind, subject, place = calendar.take(sim, appointment)
+        if kind == calendar.ARRIVAL:
+            lossless.forward(sim, subject, place)
+        elif kind == calendar.DEPARTURE:
+            relieved = lossless.depart(sim, place)
+            if relieved != NONE and _is_alive(sim, relieved):
+                hooks.on_room(sim, relieved)
+        elif kind == calendar.DELIVERY:
+            _deliver(sim, subject, place)
+        elif kind == calendar.SEND_TIME:
+            _on_timer(sim, place, events.SEND_TIMER)
+        else:
+            lossless.toggle_pause(sim, place, subject)
+
+
+@inlined
+def _deliver(sim: Sim, packet_index: int, socket_index: int) -> None:
+    if _is_alive(sim, socket_index):
+        hooks.on_packet(sim, socket_index, packet_index)
+    free_packet(sim, packet_index)
 
 
 @inlined

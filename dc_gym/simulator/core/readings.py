@@ -8,9 +8,18 @@ from numba import literal_unroll
 
 from dc_gym.backend import HOST_COUNTERS, PORT_COUNTERS
 from dc_gym.simulator.core.fabric.hosts import read_links
+from dc_gym.simulator.core.fabric.lossless.pfc import count_pause_time
 from dc_gym.simulator.core.functions import compiled
 from dc_gym.simulator.core.memory import Doubles
-from dc_gym.simulator.core.ops import BY_BYTES, BY_TIME, FINISHED, RUNNING, TIMED_OUT, WAITING
+from dc_gym.simulator.core.ops import (
+    BY_BYTES,
+    BY_TIME,
+    FAILED,
+    FINISHED,
+    RUNNING,
+    TIMED_OUT,
+    WAITING,
+)
 from dc_gym.simulator.core.records import Job, Sim, host_at, job_at, port_at, signal_at, socket_at
 from dc_gym.simulator.core.transports import hooks
 
@@ -26,6 +35,8 @@ _HOST_FIELDS = tuple(
 @compiled
 def write_readings(sim: Sim, row: Doubles) -> None:
     _update_hosts(sim)
+    for index in range(sim.port_count if sim.pausing_count else 0):
+        count_pause_time(sim, port_at(sim.ports, index))
     row[0], at = EXHAUSTED if sim.exhausted else sim.now / 1e9, 1
     for port_field in literal_unroll(_PORT_FIELDS):
         for index in range(sim.first_switch_port, sim.port_count):
@@ -49,7 +60,8 @@ def update_jobs(sim: Sim) -> bool:
         job = job_at(sim.jobs, index)
         if job.status < FINISHED:
             status = RUNNING if sim.now >= job.start else WAITING
-            job.end, job.status = sim.now, TIMED_OUT if sim.now >= sim.time_limit else status
+            status = TIMED_OUT if sim.now >= sim.time_limit else status
+            job.end, job.status = sim.now, FAILED if sim.is_deadlocked else status
             goes_on |= job.status < FINISHED and not job.in_background
     return goes_on
 

@@ -13,7 +13,7 @@ SIM = record(
     now stray_count timer_count free_packet random_state
     exhausted  # set if a table ran out of rows, which voids the episode
     is_halted  # in mid-step, because Python wants the rounds so far
-    hosts ports class_queues switches distances route_hops impairments  # addresses
+    hosts ports class_queues switches ways way_ports route_hops impairments  # addresses
     packets sockets segments free_rings flows  # addresses
     processes steps signals log jobs strays lanes lane_events timers  # addresses
     step_start time_limit route_seed routes_by_flow honours_classes has_meters
@@ -30,10 +30,14 @@ SIM = record(
     algorithms settings units rounds members  # addresses, for congestion controls
     round_count round_limit answer_count records_rounds takes_turns gives_hints
     runs_to_end  # a call does not return after one step
+    is_lossless sprays ack_bytes reserved_bytes longest_rtt pausing_count is_deadlocked
+    ingresses samples slots busy_slots appointments  # addresses, for a lossless fabric
+    appointment_count appointment_capacity free_appointment
     """,
     real="""
     queued_byte_ns  # size × time, added as a packet leaves a switch's queue and taken as it joins
     exploration  # the deviation of the noise on a policy's actions
+    most_marking_chance  # in a lossless fabric, just below a port's upper threshold
     """,
 )
 
@@ -48,11 +52,12 @@ HOST = record(
     """
     marked_class  # what its packets carry: its class, if the switches honour that
     priority_class first_port end_port
+    inner_port  # to the switch inside its server, or NONE. No cap or counter takes it in
     sent_bytes sent_packets backlog_bytes retransmits ecn_echoes timeouts
     connections busy_connections in_flight_bytes
     packet_ns open_connections job_progress job_left job_age  # what its connections' policy knows
     """,
-    real="link_bps cap_bps rtt_seconds min_rtt_seconds",  # link_bps: of all its links together
+    real="link_bps cap_bps path rtt_seconds min_rtt_seconds",  # link_bps: of its links together
 )
 
 PORT = joined(
@@ -65,17 +70,24 @@ PORT = joined(
         real="ns_per_byte owed_ns wire_ns_per_byte",
         small="head tail queue_packets buffer_packets lower_packets  # head: of the first class",
     ),
-    np.dtype([(name, np.int16) for name in ("down", "on_host", *LANE_FIELDS)]),
+    record(
+        tiny=f"""
+        down on_host {" ".join(LANE_FIELDS)}
+        paused is_called  # by PFC, with a bit for each class; its next departure is in the calendar
+        """
+    ),
     record(
         """
         drops marks last_arrival lower_bytes last_class_ready_at
         next_switch reverse  # reverse: the port at its link's other end
+        ecn_ceiling_bytes pausing_classes pause_counted_at  # in a lossless fabric
         """,
-        real="link_bps cap_bps limit_bps",  # limit_bps is a fault's
+        real="link_bps cap_bps limit_bps pause_seconds",  # limit_bps is a fault's
     ),
 )
 CLASS_QUEUE = record("queue_bytes", small="head tail queue_packets")  # one of the lower classes'
-SWITCH = record("first_port end_port")
+SWITCH = record("first_port end_port free_bytes")  # of its shared buffer, in a lossless fabric
+WAYS = record(small="first count")  # of `sim.way_ports`, from one switch towards another
 
 IMPAIRMENT = record("port rate_bps")  # a link fault in force; a rate of 0 takes the port down
 
@@ -112,9 +124,12 @@ SOCKET = joined(  # an endpoint of any transport
     ),
     record(  # what a congestion control sees and sets
         "ssthresh srtt min_rtt full_rtt acked_before next_send_at",
-        real="pacing_bytes_per_ns",
-        small="cwnd cwnd_credit resent_packets lost_packets",
-        tiny="sets_window is_paced is_counted",
+        real="pacing_bytes_per_ns link_bytes_per_ns",  # of data; RoCE tells the latter
+        small="""
+        cwnd cwnd_credit resent_packets lost_packets
+        opening_window  # if its transport starts at the link's rate; else 0
+        """,
+        tiny="sets_window is_paced is_counted uses_telemetry",
     ),
     size_bytes=640,  # with room for its transport's own fields
 )
@@ -152,6 +167,7 @@ Round = Annotated[Any, from_dtype(ROUND)]
 Segment = Annotated[Any, from_dtype(SEGMENT)]
 Socket = Annotated[Any, from_dtype(SOCKET)]
 Step = Annotated[Any, from_dtype(STEP)]
+Ways = Annotated[Any, from_dtype(WAYS)]
 Job = Annotated[Any, from_dtype(JOB)]
 
 lane_at = row_reader(LANE)
@@ -161,6 +177,7 @@ round_at = row_reader(ROUND)
 host_at = row_reader(HOST)
 class_queue_at = row_reader(CLASS_QUEUE)
 switch_at = row_reader(SWITCH)
+ways_at = row_reader(WAYS)
 flow_at = row_reader(FLOW)
 port_at = row_reader(PORT)
 impairment_at = row_reader(IMPAIRMENT)

@@ -13,6 +13,8 @@ from dc_gym.workloads.flows.sizes import Distribution
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
+USUAL_PORT, _INCAST_PORT = 100, 200
+
 
 @dataclass(frozen=True, eq=False)
 class Arrivals:
@@ -22,6 +24,7 @@ class Arrivals:
     sources: Integers
     targets: Integers
     sizes_bytes: Integers
+    ports: Integers  # which only label them, for those who plot HPCC's results
 
     def __len__(self) -> int:
         return len(self.sizes_bytes)
@@ -44,7 +47,17 @@ def draw_arrivals(
     sources = rng.choice(len(hosts), count, p=rates_bps / rates_bps.sum())
     targets = (sources + rng.integers(1, len(hosts), count)) % len(hosts)
     start_seconds = (gaps_seconds.cumsum() - gaps_seconds[0]).round(9)
-    return Arrivals(start_seconds, hosts[sources], hosts[targets], sizes.draw(count, rng))
+    sizes_bytes, ports = sizes.draw(count, rng), np.full(count, USUAL_PORT)
+    return Arrivals(start_seconds, hosts[sources], hosts[targets], sizes_bytes, ports)
+
+
+def in_incasts(flows: Arrivals, fan_in: int, hosts: Integers, seed: int) -> Arrivals:
+    """Each of them becomes as many alike to its target, from other hosts in a random order."""
+    rng = np.random.default_rng([seed, 1])
+    others = (rng.permutation(hosts[hosts != target]) for target in flows.targets)
+    sources = np.concatenate([np.resize(each, fan_in) for each in others])
+    starts, _, targets, sizes_bytes, ports = (np.repeat(c, fan_in) for c in vars(flows).values())
+    return Arrivals(starts, sources, targets, sizes_bytes, np.full_like(ports, _INCAST_PORT))
 
 
 def busiest_port(topology: Topology, hosts: Sequence[str]) -> tuple[Port, float]:

@@ -8,14 +8,12 @@ from typing import Literal
 import numpy as np
 
 from dc_gym.errors import InputError
-from dc_gym.files.text import read_text
 from dc_gym.scenario.model import FieldError
-from dc_gym.workloads.flows.arrivals import Arrivals
+from dc_gym.workloads.flows.arrivals import USUAL_PORT, Arrivals
 from dc_gym.workloads.flows.sizes import MAX_FLOW_BYTES
 
 StartUnit = Literal["ps", "ns", "us"]
 
-MAX_FILE_BYTES = 10_000_000
 _UNIT_SECONDS = {"ps": 1e-12, "ns": 1e-9, "us": 1e-6}
 _PAIR = re.compile(r"(\d{1,9})\s*->\s*(\d{1,9})(?!\S)(.*)")
 _COUNT = re.compile(r"(nodes|connections|triggers|failures)\s+(\d{1,9})")
@@ -27,11 +25,11 @@ _UNMODELLED = {
 }
 
 
-def read_connections(path: Path, start_unit: StartUnit | None) -> Arrivals:
+def parse_connections(path: Path, text: str, start_unit: StartUnit | None) -> Arrivals:
     """Its sources and targets are the file's node numbers."""
     counts: dict[str, int] = {}
     flows = []
-    for number, line in enumerate(read_text(path, MAX_FILE_BYTES).lower().splitlines(), start=1):
+    for number, line in enumerate(text.lower().splitlines(), start=1):
         line = line.partition("#")[0].strip()
         try:
             if count := _COUNT.fullmatch(line):
@@ -50,7 +48,8 @@ def read_connections(path: Path, start_unit: StartUnit | None) -> Arrivals:
     if start_unit is None and starts.any():
         problem = f"htsim reads the starts in {path} as picoseconds or microseconds, by sender"
         raise FieldError(f"is missing, and {problem}; write ps or us", "start_unit")
-    return Arrivals(starts * _UNIT_SECONDS[start_unit or "ps"], sources, targets, sizes_bytes)
+    start_seconds = starts * _UNIT_SECONDS[start_unit or "ps"]
+    return Arrivals(start_seconds, sources, targets, sizes_bytes, np.full(len(flows), USUAL_PORT))
 
 
 def _flow(line: str, node_count: float) -> tuple[float, int, int, int]:

@@ -1,10 +1,11 @@
-"""A flow's time alone on its path of an idle network: the handshake, slow start and the wire."""
+"""A flow's time alone on its path of an idle network: the wire, and TCP's slow start."""
 
 import numpy as np
 
 from dc_gym.linux.sockets import TCP_HEADER_BYTES
+from dc_gym.scenario.roce import ACK_BYTES, HEADER_BYTES
 from dc_gym.scenario.scenario import Scenario
-from dc_gym.scenario.topology import MTU_FRAME_BYTES, Link, Topology
+from dc_gym.scenario.topology import MTU_FRAME_BYTES, Topology, Way
 from dc_gym.scenario.wires import SHAPER_BURST_SECONDS
 from dc_gym.simulator.hardware import HARDWARE
 from dc_gym.workloads.flows.arrivals import Arrivals, Floats
@@ -12,10 +13,22 @@ from dc_gym.workloads.flows.arrivals import Arrivals, Floats
 _INITIAL_WINDOW = 10
 _SYN_BYTES = 74
 
-_Way = tuple[float, float, float]  # its delay; a byte's seconds on all links, and on the slowest
-
 
 def ideal_seconds(scenario: Scenario, flows: Arrivals) -> Floats:
+    return _over_roce(scenario, flows) if scenario.roce else _over_tcp(scenario, flows)
+
+
+def _over_roce(scenario: Scenario, flows: Arrivals) -> Floats:
+    """Until its last acknowledgement is back."""
+    delay, on_all, on_slowest = _ways(scenario.topology, flows)
+    wire_bytes = flows.sizes_bytes + HEADER_BYTES * -(-flows.sizes_bytes // scenario.mss_bytes)
+    leading_bytes = np.minimum(wire_bytes, scenario.frame_bytes)
+    on_wire = (leading_bytes + ACK_BYTES) * on_all + (wire_bytes - leading_bytes) * on_slowest
+    ideal: Floats = 2 * delay + on_wire
+    return ideal
+
+
+def _over_tcp(scenario: Scenario, flows: Arrivals) -> Floats:
     """From the first SYN until the last byte has arrived."""
     hardware, mss_bytes = HARDWARE[scenario.hardware], scenario.mss_bytes
     delay, on_all, on_slowest = _ways(scenario.topology, flows)
@@ -54,29 +67,21 @@ def ideal_seconds(scenario: Scenario, flows: Arrivals) -> Floats:
 
 
 def _ways(topology: Topology, flows: Arrivals) -> Floats:
-    """The three numbers of a _Way, for each flow."""
+    """The three numbers of a Way, for each flow."""
     edges = list(topology.hops_to_edge)
-    to_edges = [_ways_to(topology, edge) for edge in edges]
-    between = np.array([[ways[start] for ways in to_edges] for start in edges])
+    to_edges = [topology.ways_to(edge) for edge in edges]
+    between = np.array([[ways[start] for ways in to_edges] for start in edges], float)
     edge_of = np.array([edges.index(port.peer) for port in topology.uplinks])
-    own = np.array([_longer((0, 0, 0), port.link) for port in topology.uplinks])
     sources, targets = flows.sources, flows.targets
-    parts = own[sources], between[edge_of[sources], edge_of[targets]], own[targets]
+    servers = np.unique(list(map(topology.server_of, topology.hosts)), return_inverse=True)[1]
+    is_inner = (servers[sources] == servers[targets]).astype(int)
+    links = (
+        (ports[0].link, ports[-1].link)
+        for ports in map(topology.ports_of.__getitem__, topology.hosts)
+    )
+    own = np.array([[Way().plus(link) for link in pair] for pair in links])
+    core = between[edge_of[sources], edge_of[targets]] * (1 - is_inner[:, None])
+    parts = own[sources, is_inner], core, own[targets, is_inner]
     ways: Floats = parts[0] + parts[1] + parts[2]
     ways[:, 2] = np.max([part[:, 2] for part in parts], axis=0)
     return ways.T
-
-
-def _ways_to(topology: Topology, edge: str) -> dict[str, _Way]:
-    """From each switch. Of the shortest paths, the one with the fastest slowest link counts."""
-    hops = topology.hops_to_edge[edge]
-    ways: dict[str, _Way] = {edge: (0, 0, 0)}
-    for switch in sorted(hops, key=hops.__getitem__)[1:]:
-        options = (_longer(ways[p.peer], p.link) for p in topology.ports_towards(switch, edge))
-        ways[switch] = min(options, key=lambda way: (way[2], way[0]))
-    return ways
-
-
-def _longer(way: _Way, link: Link) -> _Way:
-    byte_seconds = 8 / link.rate_bps
-    return way[0] + link.delay_seconds, way[1] + byte_seconds, max(way[2], byte_seconds)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from dc_gym.backend import PROGRESS_FLOOR
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.workloads.flows.arrivals import Arrivals, Floats, Integers
+from dc_gym.workloads.flows.hpcc_files import RESULTS_FILE, results_text
 from dc_gym.workloads.flows.ideal import ideal_seconds
 from dc_gym.workloads.flows.settings import Flows
 
@@ -101,7 +102,11 @@ class Outcome:
             "finished": ~np.isnan(self.end_seconds),
         }
         pq.write_table(pa.table(columns), file := pa.BufferOutputStream(), compression="zstd")
-        return {FLOWS_FILE: bytes(file.getvalue())}
+        files = {FLOWS_FILE: bytes(file.getvalue())}
+        if self.scenario.roce:
+            times = self.end_seconds, self.ideal_seconds
+            files[RESULTS_FILE] = results_text(flows, self.scenario.topology.hosts, *times).encode()
+        return files
 
     def _geometric_mean(self, seconds: Floats) -> float:
         begun = seconds[seconds > 0]

@@ -13,6 +13,7 @@ from pydantic import Field, PrivateAttr, model_validator
 from dc_gym.errors import InputError, listing
 from dc_gym.scenario.job import Amounts, HostsOrCount, Job, check_hosts
 from dc_gym.scenario.model import Count, ExistingFile, FieldError, refuse_repeats
+from dc_gym.scenario.scenario import Scenario
 from dc_gym.scenario.topology import Topology
 from dc_gym.scenario.units import Duration, Size
 from dc_gym.workloads.matrix import patterns
@@ -110,6 +111,10 @@ class Matrix(Job):
             raise FieldError("holds only the hotspot itself; add another host", "senders")
         if self.total_size_bytes is not None and self.total_size_bytes < len(flows):
             raise FieldError("is less than a byte for each flow; raise it", "total_size")
+
+    def check_in(self, scenario: Scenario) -> None:
+        if scenario.roce and any(flow.transport == "udp" for flow in self.flows(scenario.topology)):
+            raise FieldError("has UDP flows, which a RoCE fabric does not carry; remove them")
 
     def traffic(self, topology: Topology) -> Amounts:
         return Counter((flow.src, flow.dst) for flow in self.flows(topology))

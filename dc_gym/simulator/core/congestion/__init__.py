@@ -3,5 +3,9 @@
 To add one, write its file and list its name here. `reno.py` explains what a file can define.
 """
 
-NAMES = ("reno", "cubic", "dctcp", "swift", "mltcp", "learned", "driven")
+NAMES = (
+    *("reno", "cubic", "dctcp", "mltcp"),  # for TCP
+    *("swift", "learned", "driven"),  # for either
+    *("none", "dcqcn", "hpcc", "rlcc"),  # for RoCE
+)
 DROPS, MARKS, REPAIRED_DROP = range(3)  # why a window is reduced; the last is a probe's find

@@ -14,7 +14,7 @@ def socket_fields(name: str) -> dict[str, Any]:
     """What makes a new socket use that algorithm."""
     number = NAMES.index(name)
     defined = vars(reno) | vars(_ALGORITHMS[number])
-    flags = {"uses_ecn": defined["USES_ECN"], "sets_window": defined["SETS_WINDOW"]}
+    flags = {flag: defined[flag.upper()] for flag in ("uses_ecn", "uses_telemetry", "sets_window")}
     return {"algorithm": number, "algorithm_state": defined["STATE"].initial} | flags
 
 
@@ -38,3 +38,5 @@ after_ack = _hook("after_ack")
 after_late_drop = _hook("after_late_drop")
 after_timeout = _hook("after_timeout")
 after_idle = _hook("after_idle")
+after_telemetry = _hook("after_telemetry")
+before_send = _hook("before_send")

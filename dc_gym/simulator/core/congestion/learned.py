@@ -46,7 +46,8 @@ _ROUND_BYTES, _DRIVEN = ROUND.itemsize, NAMES.index("driven")
 def after_open(sim: Sim, socket: Socket) -> None:
     count_in(sim, socket)
     state, row = _state_of(socket), round_at(sim.rounds, sim.round_count)
-    state.rtt, state.log_window, state.log_ceiling = socket.min_rtt, 2 * ONE, 4 * ONE
+    state.rtt, state.log_window = socket.min_rtt, log2_of(socket.opening_window or 4)
+    state.log_ceiling = state.log_window + 2 * ONE
     state.opened_at, state.loss_delay = sim.now, ONE
     if socket.flow == NONE or not socket.listening:  # a flow's sink never sends
         row.delay = row.inflation = row.inflation_change = row.loss = row.marks = 0

@@ -5,6 +5,7 @@ from dc_gym.simulator.core.memory import NONE, Overlay
 from dc_gym.simulator.core.records import ALGORITHM_STATE, Sim, Socket
 
 USES_ECN = False  # whether ports may mark its packets, and it echoes the marks
+USES_TELEMETRY = False  # whether its packets bring back the load on their way; RoCE only
 SETS_WINDOW = False  # whether `set_window` replaces growth, reductions and the restart after idle
 STATE = Overlay(ALGORITHM_STATE)  # its own fields in each socket, with their initial values
 
@@ -58,6 +59,16 @@ def after_timeout(sim: Sim, socket: Socket) -> None:
 @inlined
 def after_idle(sim: Sim, socket: Socket, idle: int) -> None:
     """The program writes with nothing in flight, this long after the last packet left."""
+
+
+@inlined
+def after_telemetry(sim: Sim, socket: Socket, load: float, load_ns: int) -> None:
+    """An acknowledgement has brought the highest load on the way, as measured over that time."""
+
+
+@inlined
+def before_send(sim: Sim, socket: Socket) -> None:
+    """RoCE is about to pace a packet. A rate that follows timers is brought up to date here."""
 
 
 @inlined

@@ -27,7 +27,8 @@ _LEAST_WINDOW, _MOST_WINDOW = ONE >> 6, ONE << 15
 @compiled
 def after_open(sim: Sim, socket: Socket) -> None:
     swift = _state_of(socket)
-    swift.window, swift.rtt = _settings_at(sim.settings, 0).initial_window, socket.min_rtt
+    swift.window = socket.opening_window * ONE or _settings_at(sim.settings, 0).initial_window
+    swift.rtt = socket.min_rtt
     apply_window(sim, socket, swift.window, swift.rtt)
 
 

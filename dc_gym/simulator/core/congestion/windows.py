@@ -2,7 +2,7 @@
 
 from dc_gym.host.fixed_point import ONE
 from dc_gym.simulator.core.functions import inlined
-from dc_gym.simulator.core.records import Sim, Socket, host_at
+from dc_gym.simulator.core.records import Sim, Socket, host_at, port_at
 
 _SLOW_PACKET_NS = 20_000  # a timer for each packet is then cheap, and precise enough
 
@@ -45,3 +45,15 @@ def apply_window(sim: Sim, socket: Socket, window: int, rtt: int) -> None:
     socket.is_paced = is_small or packet_ns >= _SLOW_PACKET_NS
     gap_ns = (rtt + packet_ns) * ONE / window if is_small else 0.0
     socket.pacing_bytes_per_ns = sim.mss_bytes / max(gap_ns, packet_ns)
+
+
+@inlined
+def link_mbps(sim: Sim, socket: Socket) -> float:
+    return float(8e3 / port_at(sim.ports, socket.link).wire_ns_per_byte)
+
+
+@inlined
+def apply_rate(sim: Sim, socket: Socket, share: float) -> None:
+    """For those that set a share of the link's rate. It counts headers, and pacing only data."""
+    socket.is_paced = share < 1
+    socket.pacing_bytes_per_ns = share * socket.link_bytes_per_ns

@@ -50,7 +50,7 @@ def join_sockets(sim: Sim, source: int, number: int) -> None:
         socket = socket_at(sim.sockets, index)
         socket.job, socket.flow, socket.peer = flow.job, number, source + 1 - end
         if flow.algorithm != socket.algorithm:
-            _adopt(socket, socket_at(sim.algorithms, flow.algorithm))
+            adopt(sim, socket, flow.algorithm)
         socket.host, other = (flow.target, flow.source) if end else (flow.source, flow.target)
         socket.route = sim.first_pooled_hop + (index - sim.blank_socket - 1) * sim.longest_route
         key = 2 * number + end if sim.routes_by_flow else socket.host * sim.host_count + other
@@ -60,16 +60,17 @@ def join_sockets(sim: Sim, source: int, number: int) -> None:
 
 
 @compiled
-def _adopt(socket: Socket, fresh: Socket) -> None:
+def adopt(sim: Sim, socket: Socket, algorithm: int) -> None:
+    fresh = socket_at(sim.algorithms, algorithm)
     socket.algorithm, socket.uses_ecn = fresh.algorithm, fresh.uses_ecn
-    socket.sets_window = fresh.sets_window
+    socket.sets_window, socket.uses_telemetry = fresh.sets_window, fresh.uses_telemetry
     for word in range(_STATE_WORDS):
         socket.algorithm_state[word] = fresh.algorithm_state[word]
 
 
 @compiled
-def note_arrival(sim: Sim, sink: Socket) -> None:
-    flow = flow_at(sim.flows, sink.flow)
+def end_flow(sim: Sim, socket: Socket) -> None:
+    flow = flow_at(sim.flows, socket.flow)
     flow.end = sim.now
     raise_signal(sim, flow.signal)
 

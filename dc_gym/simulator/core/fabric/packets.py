@@ -21,9 +21,15 @@ def new_packet(sim: Sim) -> int:
 
 
 @inlined
+def return_row(sim: Sim, index: int) -> None:
+    packet_at(sim.packets, index).next, sim.free_packet = sim.free_packet, index
+
+
+@inlined
 def free_packet(sim: Sim, index: int) -> None:
+    """One that was sent."""
     packet = packet_at(sim.packets, index)
-    packet.next, sim.free_packet = sim.free_packet, index
+    return_row(sim, index)
     sender = socket_at(sim.sockets, packet.socket)
     sender.packets_out -= 1
     if sender.flow != NONE and not sender.packets_out:

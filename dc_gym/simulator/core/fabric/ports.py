@@ -97,7 +97,7 @@ def forward(sim: Sim, index: int, port_index: int) -> None:
 
 
 @compiled
-def _drop(sim: Sim, port: Port, index: int) -> None:
+def drop(sim: Sim, port: Port, index: int) -> None:
     port.drops += 1
     free_packet(sim, index)
 
@@ -106,29 +106,18 @@ def _drop(sim: Sim, port: Port, index: int) -> None:
 def _enqueue(sim: Sim, port_index: int, index: int) -> None:
     """A host's own queue is one for all classes, and holds its senders back instead of dropping."""
     port, packet = port_at(sim.ports, port_index), packet_at(sim.packets, index)
-    is_lower = packet.priority_class != 0 and not port.on_host
-    if is_lower:
-        queue = classes.queue_of(sim, port_index, packet.priority_class)
-        ahead_bytes, ahead = queue.queue_bytes, queue.queue_packets + 0
-    else:
-        ahead_bytes = port.queue_bytes - (port.lower_bytes if port.lower_packets else 0)
-        ahead = port.queue_packets - port.lower_packets
-    if not _admit(port, packet, ahead_bytes, ahead):
-        _drop(sim, port, index)
+    priority_class = 0 if port.on_host else packet.priority_class
+    ahead_bytes = classes.queue_bytes(sim, port_index, priority_class)
+    if not _admit(
+        port, packet, ahead_bytes, classes.queue_packets(sim, port_index, priority_class)
+    ):
+        drop(sim, port, index)
         return
-    _count_queued(sim, port, packet, 1)
+    count_queued(sim, port, packet, 1)
     if port.queue_packets == 1:
         departure = agenda.entry_of(agenda.DEPARTURE, index, port_index)
         agenda.join_heap(sim, departure, max(port.ready_at, sim.now))
-    packet.next = NONE
-    if is_lower:
-        classes.append(sim, port_index, index)
-        return
-    if port.head == NONE:
-        port.head = index
-    else:
-        packet_at(sim.packets, port.tail).next = index
-    port.tail = index
+    classes.append(sim, port_index, index, priority_class)
 
 
 @inlined
@@ -144,13 +133,19 @@ def _admit(port: Port, packet: Packet, ahead_bytes: int, ahead: int) -> bool:
 
 
 @inlined
-def _count_queued(sim: Sim, port: Port, packet: Packet, change: int) -> None:
+def count_queued(sim: Sim, port: Port, packet: Packet, change: int) -> None:
     port.queue_bytes += change * packet.size_bytes
     port.queue_packets += change
     if port.on_host:
         socket_at(sim.sockets, packet.socket).queued_packets += change * (packet.flags & DATA != 0)
     elif sim.has_meters:
         sim.queued_byte_ns -= change * float(packet.size_bytes) * sim.now
+
+
+@inlined
+def count_sent_by_job(sim: Sim, socket_index: int, size_bytes: int) -> None:
+    job = job_at(sim.jobs, socket_at(sim.sockets, socket_index).job)
+    job.wire_bytes, job.last_sent_at = job.wire_bytes + size_bytes, sim.now
 
 
 @inlined
@@ -168,8 +163,7 @@ def _transmit(sim: Sim, port_index: int, index: int) -> int:
     following = hop_at(sim.route_hops, packet.hop + 1).port
     packet.hop += 1
     if port.on_host:
-        job = job_at(sim.jobs, socket_at(sim.sockets, packet.socket).job)
-        job.wire_bytes, job.last_sent_at = job.wire_bytes + packet.size_bytes, sim.now
+        count_sent_by_job(sim, packet.socket, packet.size_bytes)
     if port.delay or sim.stores_and_forwards:
         latency = port.delay + int(packet.size_bytes * port.wire_ns_per_byte)
         is_over = (following == NONE) & (sim.host_latency == 0)
@@ -200,15 +194,13 @@ def depart(sim: Sim, port_index: int, is_stray: bool) -> int:
     A stray's event is still the heap's first, since whatever this adds is due later.
     """
     port = port_at(sim.ports, port_index)
-    index = classes.take_next(sim, port_index) if port.lower_packets else NONE
-    if index == NONE:
-        index, port.head = port.head, packet_at(sim.packets, port.head).next
+    index = classes.take(sim, port_index)
     packet = packet_at(sim.packets, index)
-    _count_queued(sim, port, packet, -1)
+    count_queued(sim, port, packet, -1)
     relieved = packet.socket if port.on_host and packet.flags & DATA else NONE
     is_full = packet.size_bytes == sim.frame_bytes
     if port.down:  # a link that goes down loses its queue
-        _drop(sim, port, index)
+        drop(sim, port, index)
     next_port = _ON_THE_WIRE if port.down else _transmit(sim, port_index, index)
     following = agenda.entry_of(agenda.DEPARTURE, max(port.head, 0), port_index)
     lane = port.departure_lane if is_full else port.short_departure_lane

@@ -1,28 +1,76 @@
-"""Shortest paths with ECMP, for the connections that are opened while the simulation runs."""
+"""Shortest paths: ECMP for connections that are opened in mid-episode, and steered packets."""
 
 from dc_gym.simulator.core.chance import scrambled
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NONE
-from dc_gym.simulator.core.records import Sim, Socket, hop_at, host_at, port_at, switch_at, word_at
+from dc_gym.simulator.core.records import (
+    Sim,
+    Socket,
+    Ways,
+    hop_at,
+    host_at,
+    port_at,
+    ways_at,
+)
 
 
 @compiled
 def write_route(sim: Sim, socket: Socket, target: int, choice: int) -> None:
     """`choice` picks a link of either host, and at each switch a port that leads a hop closer."""
-    socket.link = port = _link_of(sim, socket.host, choice)
-    goal, hop = port_at(sim.ports, _link_of(sim, target, choice)), socket.route + 0
+    first, last = _link_of(sim, socket.host, choice), _link_of(sim, target, choice)
+    ours, theirs = host_at(sim.hosts, socket.host).inner_port, host_at(sim.hosts, target).inner_port
+    if min(ours, theirs) != NONE and _far_end(sim, ours) == _far_end(sim, theirs):
+        first, last = ours, theirs
+    socket.link = port = first
+    hop = socket.route + 0
     while True:
         hop_at(sim.route_hops, hop).port, hop = port, hop + 1
-        here = port_at(sim.ports, port).next_switch
-        if here == goal.next_switch:
+        ways = ways_to(sim, _far_end(sim, port), _far_end(sim, last))
+        if not ways.count:
             break
-        switch, ways = switch_at(sim.switches, here), 0
-        closer = _distance(sim, here, goal.next_switch) - 1
-        for each in range(switch.first_port, switch.end_port):
-            if _distance(sim, port_at(sim.ports, each).next_switch, goal.next_switch) == closer:
-                ways, choice = ways + 1, scrambled(choice + 1)
-                port = each if choice % ways == 0 else port  # each ends up as likely as the others
-    hop_at(sim.route_hops, hop).port, hop_at(sim.route_hops, hop + 1).port = goal.reverse, NONE
+        for way in range(ways.count):
+            choice = scrambled(choice + 1)
+            if choice % (way + 1) == 0:  # each ends up as likely as the others
+                port = hop_at(sim.way_ports, ways.first + way).port + 0
+    hop_at(sim.route_hops, hop).port = port_at(sim.ports, last).reverse
+    hop_at(sim.route_hops, hop + 1).port = NONE
+
+
+@inlined
+def ways_to(sim: Sim, switch: int, edge: int) -> Ways:
+    """The switch's ports that lead a hop closer. It has none to itself."""
+    return ways_at(sim.ways, edge * sim.switch_count + switch)
+
+
+@inlined
+def last_hop(sim: Sim, hop: int) -> int:
+    while hop_at(sim.route_hops, hop + 1).port != NONE:
+        hop += 1
+    return hop
+
+
+@compiled
+def steered(sim: Sim, switch: int, hop: int, path: float) -> tuple[int, float]:
+    """The port to take in place of a route's hop, and what is left of `path` for the next choice.
+
+    A path is a number above 0 and up to 1. It picks among the ways in equal parts, in port order.
+    """
+    last = hop_at(sim.route_hops, last_hop(sim, hop)).port + 0
+    ways = ways_to(sim, switch, _far_end(sim, port_at(sim.ports, last).reverse))
+    if not ways.count:
+        return last, path
+    way = min(int(path * ways.count), ways.count - 1)
+    return hop_at(sim.way_ports, ways.first + way).port + 0, max(path * ways.count - way, 1e-9)
+
+
+@compiled
+def empty_rtt(sim: Sim, hop: int, there_bytes: int, back_bytes: int) -> int:
+    """Of the route that begins at that hop, if the way back is alike."""
+    rtt = 0.0
+    while hop_at(sim.route_hops, hop).port != NONE:
+        port, hop = port_at(sim.ports, hop_at(sim.route_hops, hop).port), hop + 1
+        rtt += 2 * port.delay + (there_bytes + back_bytes) * port.wire_ns_per_byte
+    return max(int(rtt), 1)
 
 
 @inlined
@@ -32,7 +80,5 @@ def _link_of(sim: Sim, index: int, choice: int) -> int:
 
 
 @inlined
-def _distance(sim: Sim, switch: int, edge: int) -> int:
-    if switch == NONE:
-        return NONE
-    return int(word_at(sim.distances, edge * sim.switch_count + switch).value)
+def _far_end(sim: Sim, port_index: int) -> int:
+    return int(port_at(sim.ports, port_index).next_switch)

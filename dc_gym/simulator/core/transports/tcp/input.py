@@ -2,8 +2,8 @@
 
 from dc_gym.simulator.core.congestion import hooks
 from dc_gym.simulator.core.events import wake_waiter
-from dc_gym.simulator.core.fabric.connections import count_out
-from dc_gym.simulator.core.fabric.flows import note_arrival
+from dc_gym.simulator.core.fabric.connections import count_out, count_timeout
+from dc_gym.simulator.core.fabric.flows import end_flow
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import (
@@ -88,7 +88,7 @@ def _greet(sim: Sim, index: int) -> None:
 def on_handshake_timeout(sim: Sim, index: int) -> None:
     socket = socket_at(sim.sockets, index)
     socket.backoff += 1
-    timers.count_timeout(sim, socket)
+    count_timeout(sim, socket.base)
     if socket.state == tcp.SYN_RECEIVED and socket.backoff > _SYN_ACK_RETRIES:
         socket.state, socket.backoff = CLOSED, 0  # its program never knew, and still listens
     elif socket.backoff > (_FIN_RETRIES if socket.state == tcp.FIN_SENT else _SYN_RETRIES):
@@ -178,6 +178,6 @@ def _on_data(sim: Sim, index: int, packet: TcpPacket) -> bool:
         if socket.read_bytes == socket.wanted_bytes:
             wake_waiter(sim, socket.base)
             if socket.flow != NONE:  # its last segment carries the FIN, which is answered at once
-                note_arrival(sim, socket.base)
+                end_flow(sim, socket.base)
                 return True
     return bool(must_ack)

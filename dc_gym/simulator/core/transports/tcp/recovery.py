@@ -2,6 +2,7 @@
 
 from dc_gym.simulator.core.congestion import DROPS, MARKS, REPAIRED_DROP, hooks
 from dc_gym.simulator.core.events import wake_waiter
+from dc_gym.simulator.core.fabric.connections import count_timeout
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import (
@@ -241,7 +242,7 @@ def on_timeout(sim: Sim, index: int) -> None:
         timers.restart_retransmit_timer(sim, index)
         return
     if socket.timer_kind == tcp.RETRANSMIT_TIMER:
-        timers.count_timeout(sim, socket)
+        count_timeout(sim, socket.base)
         _enter_loss(sim, socket)
         output.resend_first_lost(sim, index)
         socket.undo_serial = socket.undo_serial or segment_of(sim, socket, socket.una).serial

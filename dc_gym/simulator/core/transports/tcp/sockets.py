@@ -3,6 +3,7 @@
 import numpy as np
 
 from dc_gym.simulator.core import events
+from dc_gym.simulator.core.fabric.connections import report_open
 from dc_gym.simulator.core.fabric.flows import copy_blank
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER, NONE, prefetch
@@ -69,15 +70,8 @@ def report(sim: Sim, index: int) -> None:
     host, pending_bytes = host_at(sim.hosts, socket.host), socket.written_bytes - socket.acked_bytes
     if pending_bytes:
         host.backlog_bytes += min(pending_bytes, send_buffer_bytes(sim, socket))
-    if socket.state != ESTABLISHED:
-        return
-    host.connections += 1
-    host.in_flight_bytes += socket.sent_bytes - socket.acked_bytes
-    if socket.una < socket.nxt or socket.last_acked_at > sim.step_start:
-        least = socket.min_rtt / 1e9
-        host.min_rtt_seconds = min(host.min_rtt_seconds or least, least)
-        host.rtt_seconds += socket.srtt / 1e9
-        host.busy_connections += 1
+    if socket.state == ESTABLISHED:
+        report_open(sim, socket.base, socket.una < socket.nxt, socket.last_acked_at)
 
 
 @inlined

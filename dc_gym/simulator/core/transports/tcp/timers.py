@@ -4,7 +4,7 @@ from dc_gym.simulator.core.events import queue_timer, timer_of
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER
 from dc_gym.simulator.core.ops import JIFFY_NS
-from dc_gym.simulator.core.records import Sim, host_at, job_at
+from dc_gym.simulator.core.records import Sim
 from dc_gym.simulator.core.transports.tcp import fields as tcp
 from dc_gym.simulator.core.transports.tcp.fields import TcpSocket, socket_at
 from dc_gym.simulator.core.transports.tcp.rings import segment_of
@@ -76,15 +76,6 @@ def restart_timer(sim: Sim, index: int) -> None:
         allowance = sim.rto_min if socket.nxt - socket.una == 1 else sim.min_timeout
         socket.timer_kind, wait = tcp.PROBE_TIMER, min(2 * socket.srtt + allowance, wait)
     set_timer(sim, index, wait + max(socket.paced_until - sim.now, 0))
-
-
-@compiled
-def count_timeout(sim: Sim, socket: TcpSocket) -> None:
-    """It has cost its job the time since any of the job's hosts last sent a packet."""
-    host_at(sim.hosts, socket.host).timeouts += 1
-    job = job_at(sim.jobs, socket.job)
-    silence = max(sim.now - max(job.last_sent_at, job.start), 0)
-    job.timeout_ns, job.last_sent_at = job.timeout_ns + silence, sim.now
 
 
 @inlined
