@@ -24,7 +24,7 @@ from dc_gym.workloads.flows.sizes import BUNDLED
 CONTROLS = "none", "dcqcn", "hpcc"
 INCASTS = (2, 4e6), (4, 2e5), (8, 1e6), (16, 1e7), (24, 5e4), (32, 2e6), (60, 5e5)
 HOSTS, RATE_BPS = 320, 1e11
-_FAT_TREE = {"kind": "fat_tree", "k": 8, "pods": 5, "hosts_per_edge": 16, "core_rate": "400Gbit"}
+
 _NS3_SETTINGS = """
     ENABLE_QCN 1  USE_DYNAMIC_PFC_THRESHOLD 1  PACKET_PAYLOAD_SIZE 1000  BUFFER_SIZE 32
     ALPHA_RESUME_INTERVAL 1  RATE_DECREASE_INTERVAL 4  RP_TIMER 300  EWMA_GAIN 0.00390625
@@ -66,7 +66,7 @@ def write_fat_tree(folder, sizes, load, seconds, seed):
     count, hosts = round(per_second * seconds), np.arange(HOSTS)
     flows = draw_arrivals(BUNDLED[sizes], per_second, count, hosts, np.ones(HOSTS), seed)
     columns = flows.sources, flows.targets, flows.sizes_bytes, flows.start_seconds
-    write_case(folder, _FAT_TREE, zip(*columns, strict=True))
+    write_case(folder, {"file": "hpcc_fat_tree"}, zip(*columns, strict=True))
 
 
 def child_seconds(command, folder, **variables):

@@ -11,8 +11,16 @@ from numba import from_dtype
 
 from dc_gym.simulator.core import agenda
 from dc_gym.simulator.core.functions import inlined
-from dc_gym.simulator.core.memory import NEVER, NONE, record, row_reader, trailing_zeros
-from dc_gym.simulator.core.records import Sim, event_at, number_at, word_at
+from dc_gym.simulator.core.memory import (
+    CACHE_LINE_BYTES,
+    NEVER,
+    NONE,
+    prefetch,
+    record,
+    row_reader,
+    trailing_zeros,
+)
+from dc_gym.simulator.core.records import PACKET, PORT, Sim, event_at, number_at, word_at
 
 # An arrival, a departure and a pause name a port. The others name a socket.
 ARRIVAL, DEPARTURE, DELIVERY, SEND_TIME, PAUSE = range(5)
@@ -22,6 +30,7 @@ WORDS = SLOTS >> 6  # of `sim.busy_slots`, which has a bit for each
 APPOINTMENT = record(small="next kind subject place")  # subject: a packet, or a priority class
 Appointment = Annotated[Any, from_dtype(APPOINTMENT)]
 appointment_at = row_reader(APPOINTMENT)
+_APPOINTMENT_BYTES, _PACKET_BYTES, _PORT_BYTES = (t.itemsize for t in (APPOINTMENT, PACKET, PORT))
 
 
 @inlined
@@ -61,6 +70,12 @@ def take(sim: Sim, index: int) -> tuple[int, int, int]:
     """The kind, subject and place of the one that `due` gave."""
     appointment = appointment_at(sim.appointments, index)
     number_at(sim.slots, sim.now & SLOTS - 1).value = appointment.next
+    if appointment.next != NONE:  # on a large fabric, its rows have left the nearest caches
+        following = appointment_at(sim.appointments, appointment.next)
+        prefetch(sim.appointments + following.next * _APPOINTMENT_BYTES)
+        prefetch(sim.packets + following.subject * _PACKET_BYTES)
+        prefetch(sim.ports + following.place * _PORT_BYTES)
+        prefetch(sim.ports + following.place * _PORT_BYTES + CACHE_LINE_BYTES)
     appointment.next, sim.free_appointment = sim.free_appointment, index
     return int(appointment.kind), int(appointment.subject), int(appointment.place)
 

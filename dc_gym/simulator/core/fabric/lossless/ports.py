@@ -8,9 +8,10 @@ from dc_gym.simulator.core.fabric.lossless.fields import TELEMETRY, Packet, pack
 from dc_gym.simulator.core.fabric.ports import count_queued, count_sent_by_job, drop
 from dc_gym.simulator.core.fabric.routes import steered
 from dc_gym.simulator.core.functions import compiled, inlined
-from dc_gym.simulator.core.memory import NONE
+from dc_gym.simulator.core.memory import NONE, prefetch
 from dc_gym.simulator.core.records import (
     ECN_MARKED,
+    PACKET,
     Port,
     Sim,
     hop_at,
@@ -20,6 +21,7 @@ from dc_gym.simulator.core.records import (
 )
 
 _MOST_LOAD_NS = 10**9
+_PACKET_BYTES = PACKET.itemsize
 
 
 @inlined
@@ -102,6 +104,7 @@ def depart(sim: Sim, port_index: int) -> int:
     if index == NONE:
         return NONE
     packet = packet_at(sim.packets, index)
+    prefetch(sim.packets + packet.next * _PACKET_BYTES)
     count_queued(sim, port, packet.base, -1)
     relieved = packet.socket if port.on_host else NONE
     if not port.on_host:

@@ -1,0 +1,7 @@
+description: 40,000 Hadoop flows over RoCE on the 320-host fat tree
+transport: roce
+topology: hpcc_fat_tree
+step: 200us
+time_limit: 500ms
+jobs:
+  - {kind: flows, name: flows, sizes: hadoop, load: 0.3, count: 40000}

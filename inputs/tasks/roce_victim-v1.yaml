@@ -1,0 +1,13 @@
+description: Pauses spread from an incast to a transfer that shares only the uncongested core link
+transport: roce
+topology: {kind: dumbbell, hosts: 36, rate: 100Gbit, core_rate: 400Gbit, buffer: 12MiB}
+step: 50us
+time_limit: 500ms
+jobs:
+  - {kind: transfer, name: victim, src: h17, dst: h19, size: 20MB, start: {range: [20us, 100us]}}
+  - kind: incast
+    name: incast
+    receiver: h18
+    senders: [h0, h1, h2, h3, h4, h5, h6, h7, h8, h9, h10, h11, h12, h13, h14, h15]
+    size: 64MB
+    rounds: 1
