@@ -12,9 +12,11 @@ from dc_gym.training.recipe import load_recipe
 from dc_gym.training.search_spaces import ParameterSpace
 
 
-def tune(names: Names, episodes: int = 0, cores: int = 2, seed: int = 0) -> None:
-    """Names are swift, mltcp, tuned and tuned_hinted. Prints each as an agent."""
-    recipe = load_recipe("learned", {"seed": seed, "config.lr": 1.5})  # few parameters allow it
+def tune(
+    names: Names, like: str = "learned", episodes: int = 0, cores: int = 2, seed: int = 0
+) -> None:
+    """Names are those that have parameters, and `like` is the recipe. Prints each as an agent."""
+    recipe = load_recipe(like, {"seed": seed, "config.lr": 1.5})  # few parameters allow it
     with ExitStack() as stack:
         mapper = stack.enter_context(ProcessPoolExecutor(cores)).map if cores > 1 else map
         for name in names:
