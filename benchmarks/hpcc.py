@@ -195,9 +195,7 @@ def htsim(program: Path, size_bytes: int = 2_000_000, trials: int = 3):
         float(line.split("finished at ")[1].split()[0]) for line in log if "finished at" in line
     ]
     assert len(theirs) >= len(flows)
-    print(
-        f"slowest flow: {ours.max() / 1e3:.0f} us for its {max(theirs):.0f}; {spread(ratios, 'x', 1)}"
-    )
+    print(f"slowest flow {ours.max() / 1e3:.0f} us for {max(theirs):.0f}; {spread(ratios, 'x', 1)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The seam between the environment and whatever carries its packets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Protocol, get_args, runtime_checkable
 
@@ -33,12 +33,14 @@ class Abilities:
     wall_clock: bool  # time passes between steps too, so it needs idle cores and never repeats
     batches: bool  # one process steps many envs in one call
     compiles: bool = False  # its first use on a machine waits for a compiler
+    label: str = "simulated"  # that its figures carry
 
 
-EMULATOR = Abilities("mininet", simulated=False, wall_clock=True, batches=False)
+EMULATOR = Abilities("mininet", simulated=False, wall_clock=True, batches=False, label="emulated")
 SIMULATOR = Abilities("sim", simulated=True, wall_clock=False, batches=True, compiles=True)
-BackendName = Literal["sim", "mininet"]
-BACKENDS = {backend.name: backend for backend in (EMULATOR, SIMULATOR)}
+FLOW_ENGINE = replace(SIMULATOR, name="flow", label="simulated by the flow engine")
+BackendName = Literal["sim", "mininet", "flow"]
+BACKENDS = {backend.name: backend for backend in (EMULATOR, SIMULATOR, FLOW_ENGINE)}
 
 
 def abilities_of(name: str) -> Abilities:
@@ -53,8 +55,8 @@ class Controls:
     Attributes:
         caps_bps: Each host's cap, in bits a second.
         classes: Its priority class, from 0, which goes first, to 3. None stands for all 0.
-        paths: Which of the shortest paths its RoCE packets take, as a number up to 1 that counts
-            through them in equal parts. At 0, and with None, ECMP chooses.
+        paths: Which shortest path its RoCE packets take. Numbers between 0 and 1 count through
+            them in equal parts, and 1 sprays. At 0, and with None, the topology's `ecmp` holds.
     """
 
     caps_bps: Floats

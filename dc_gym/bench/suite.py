@@ -1,7 +1,7 @@
 """The suite file: tasks × agents × seeds × back ends."""
 
 import math
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationError, model_validator
 
@@ -66,7 +66,7 @@ class Suite(Document):
     description: str | None = None
     tasks: tuple[_Task, ...] = Field(min_length=1, max_length=MAX_TASKS)
     agents: tuple[_Agent, ...] = Field((), max_length=MAX_AGENTS)
-    backends: tuple[BackendName, ...] = Field(get_args(BackendName), min_length=1)
+    backends: tuple[BackendName, ...] = Field(("sim", "mininet"), min_length=1)
     episodes: int = Field(10, strict=True, ge=1, le=MAX_EPISODES)
     seed: int = Field(1000, strict=True, ge=0, lt=2**31)
     agent_timeout_seconds: Duration = Field(60.0, alias="agent_timeout")

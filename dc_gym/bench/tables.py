@@ -53,7 +53,7 @@ def is_simulated(backend: str) -> bool:
 
 
 def backend_label(backend: str) -> str:
-    return "simulated" if is_simulated(backend) else "emulated"
+    return abilities_of(backend).label
 
 
 def ranked_episodes(episodes: pd.DataFrame) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def bench(
     task: Annotated[
         Names, Option(help="Run this task or scenario in place of the suite's.")
     ] = None,
-    backend: Annotated[Names, Option(help="mininet or sim. Default: the suite's.")] = None,
+    backend: Annotated[Names, Option(help="mininet, sim or flow. Default: the suite's.")] = None,
     episodes: Annotated[int | None, Option(help="Seeds for each task and agent.")] = None,
     seed: Annotated[int | None, Option(help="The first seed; each next one adds 1.")] = None,
     assignments: Annotated[

@@ -105,6 +105,8 @@ def print_episodes(episodes: list[dict[str, Any]]) -> None:
         )
         pace = f"{episode['late_steps']}/{episode['steps']} steps late"
         totals = f"{episode['drops']} drops, {'simulated' if episode.get('simulated') else pace}"
+        if episode.get("pause_seconds"):
+            totals = f"{time_text(episode['pause_seconds'])} of pauses, {totals}"
         is_whole = all(job["status"] == "finished" for job in episode["jobs"])
         worst = _times(episode.get("worst_slowdown"), "worst " if is_whole else "worst ≥ ")
         basis = "" if is_whole or score == "none" else "penalised"
@@ -154,6 +156,9 @@ def _remarks(job: dict[str, Any]) -> str:
         remarks.append(f"{metric['rows']} {metric['name']} {metric['value']:.3f}")
     if job.get("goodput_bps") is not None:
         remarks.append(f"goodput {rate_text(job['goodput_bps'])}")
+    if job.get("iteration_seconds"):
+        whole, exposed = time_text(job["iteration_seconds"]), time_text(job["exposed_seconds"])
+        remarks.append(f"iteration {whole}, {exposed} exposed")
     if job.get("queries"):
         median, p99 = time_text(job["query_median_seconds"]), time_text(job["query_p99_seconds"])
         remarks.append(f"query median {median}, p99 {p99}")

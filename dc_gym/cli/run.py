@@ -20,7 +20,9 @@ from dc_gym.scenario.loading import load_scenario
 def run(
     scenario: Annotated[str, Argument(help="A name from `dc-gym list`, or a YAML file.")],
     agent: Annotated[str, Option(help="A name from `dc-gym list`, or a Python file.")] = "tcp",
-    backend: Annotated[str, Option(help="mininet emulates; sim simulates.")] = "mininet",
+    backend: Annotated[
+        str, Option(help="mininet emulates; sim simulates packets; flow shares links.")
+    ] = "mininet",
     episodes: Annotated[int, Option(help="How many episodes to run.")] = 1,
     seed: Annotated[int, Option(help="The first episode's seed; each next one adds 1.")] = 0,
     assignments: Annotated[

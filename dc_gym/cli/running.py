@@ -48,7 +48,7 @@ def run_episodes(
     finally:
         agent.close()
         if summaries:
-            label = ", simulated" if env.abilities.simulated else ""
+            label = f", {env.abilities.label}" if env.abilities.simulated else ""
             tier = f", tier {agent.declared['tier']}"
             out.print(f"{env.template.name}, agent {agent_name}{label}{tier}", style="bold")
             print_episodes(summaries)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from dc_gym.env.host_agents import HostPolicies, HostRules
 from dc_gym.env.policy import PolicyAgent
-from dc_gym.errors import InputError
-from dc_gym.host.actions import ActionName
+from dc_gym.errors import InputError, prefixing
+from dc_gym.host.actions import NEUTRAL, ActionName, values_per_host
 from dc_gym.host.agent_file import AgentFile, open_agent
 from dc_gym.host.view import TIERS
 from dc_gym.task.actions import action_space
@@ -26,7 +26,7 @@ class Agent(Protocol):
         """Called before each episode."""
 
     def act(self, observation: Any, info: dict[str, Any]) -> ArrayLike:
-        """Each host's cap, as a share of its link rate; for `cap_priority`, also its urgency."""
+        """Each host's cap, as a share of its link rate; or a row that begins with it."""
 
 
 def load_agent(name: str, env: Env) -> Agent:
@@ -43,8 +43,9 @@ def seat_agent(file: AgentFile, env: Env) -> Agent:
     if TIERS.index(file.tier) > TIERS.index(tier):
         problem = f"is of the tier {file.tier}, and this env shows only the tier {tier}"
         raise InputError(f"agent {file.name}: {problem}; make the env without `tier`")
-    if task and file.action == "cap_priority":
-        task.takes_urgencies = True
+    if task:
+        with prefixing(f"agent {file.name}"):
+            task.accept(file.action)
     agent: Agent
     if file.tier != "cluster":
         agent = HostPolicies(file.policy, env) if file.policy else HostRules(file, env)
@@ -52,20 +53,20 @@ def seat_agent(file: AgentFile, env: Env) -> Agent:
         if file.policy:
             file = replace(file, maker=partial(PolicyAgent, file.policy))
         agent = file.make(env if action == file.action else _WithAction(env, file.action))
-    return agent if action == file.action else _Translated(agent, file.action)
+    return agent if action == file.action else _Translated(agent, action)
 
 
 def _translated(action: ArrayLike, name: ActionName) -> Any:
-    """For an env that was made for the other kind of action."""
+    """For an env that was made for that kind of action. What the agent does not set is neutral."""
     try:
         values = np.asarray(action, float)
     except (TypeError, ValueError):
         return action  # the env says what is wrong with it
     values = values.astype(np.float32) if getattr(action, "dtype", 0) == np.float32 else values
-    if name == "cap":
-        has_urgencies = values.ndim == 2  # it looked at the env's own space
-        return values if has_urgencies else np.stack((values, np.ones_like(values)), axis=-1)
-    return values
+    rows = values.reshape(*values.shape[:1], -1) if values.size else values
+    if rows.ndim != 2 or not len(missing := NEUTRAL[rows.shape[1] : values_per_host(name)]):
+        return values
+    return np.hstack((rows, np.full((len(rows), len(missing)), missing, rows.dtype)))
 
 
 class _Translated:
@@ -84,7 +85,7 @@ class _WithAction(gymnasium.ActionWrapper[Any, Any, Any]):
 
     def __init__(self, env: Env, name: ActionName) -> None:
         super().__init__(env)
-        self._name, self.action_space = name, action_space(name, (env.action_space.shape or ())[0])
+        self.action_space = action_space(name, (env.action_space.shape or ())[0])
 
     def action(self, action: ArrayLike) -> Any:
-        return _translated(action, self._name)
+        return _translated(action, self.get_wrapper_attr("task").action)

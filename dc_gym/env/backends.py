@@ -2,13 +2,14 @@
 
 from pkgutil import resolve_name
 
-from dc_gym.backend import EMULATOR, SIMULATOR, Abilities, Backend, abilities_of
+from dc_gym.backend import EMULATOR, FLOW_ENGINE, SIMULATOR, Abilities, Backend, abilities_of
 from dc_gym.errors import InputError, suggest
 from dc_gym.scenario.loading import ScenarioTemplate
 
 _CLASSES = {
     EMULATOR.name: "dc_gym.emulator.backend:MininetBackend",
     SIMULATOR.name: "dc_gym.simulator.backend:SimBackend",
+    FLOW_ENGINE.name: "dc_gym.simulator.backend:FlowBackend",
 }
 
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from dc_gym.backend import Controls, Floats
 from dc_gym.scenario.scenario import Scenario
+from dc_gym.simulator.backend import SimBackend
 from dc_gym.simulator.batch import SimBatch
 from dc_gym.task.actions import controls_of
 from dc_gym.task.batch import Batch, Steps
@@ -24,9 +25,9 @@ class EnvBatch:
     rewards: Floats  # envs × hosts, if the task pays each host
     _outcomes: IndexRows
 
-    def __init__(self, make_task: Callable[[], Task], size: int) -> None:
+    def __init__(self, make_task: Callable[[], Task], size: int, backend: type[SimBackend]) -> None:
         self.task = task = make_task()
-        self.simulations, self._batch = SimBatch(size), Batch(size, task.examples)
+        self.simulations, self._batch = SimBatch(size, backend), Batch(size, task.examples)
         self.size = size
         # Users' functions are called row by row, and one from a file is loaded once for each.
         self._row_tasks = [] if task.is_built_in else [make_task() for _ in range(size)]

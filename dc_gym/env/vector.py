@@ -20,6 +20,7 @@ from dc_gym.env.batch import EnvBatch
 from dc_gym.env.datacenter import DataCenterEnv
 from dc_gym.env.mixture import Scenarios, episode_seed, mixture_of
 from dc_gym.errors import InputError, MachineError
+from dc_gym.simulator.backend import SimBackend
 from dc_gym.task.info import describe
 from dc_gym.task.layout import Flags, Indices
 from dc_gym.task.observations import Observation
@@ -51,7 +52,8 @@ def make_vector_env(
         fix = 'give "NextStep" or "SameStep", or that member of gymnasium.vector.AutoresetMode'
         raise InputError(f"autoreset_mode: {autoreset_mode!r:.60} is not offered; {fix}")
     if abilities_of(backend).batches:
-        return SimVectorEnv(int(num_envs), max_episode_steps=steps, autoreset_mode=mode, **options)
+        options |= {"max_episode_steps": steps, "autoreset_mode": mode, "backend": backend}
+        return SimVectorEnv(int(num_envs), **options)
     makers = [partial(_single_env, steps, backend=backend, **options)] * num_envs
     return AsyncVectorEnv(makers, autoreset_mode=mode)
 
@@ -108,18 +110,20 @@ class SimVectorEnv(VectorEnv[Vector, Any, Any]):
         tier: str = "cluster",
         autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
         pays_each_host: bool = False,  # then `rewards` is envs × hosts
+        backend: str = SIMULATOR.name,
     ) -> None:
         self.num_envs, self.autoreset_mode, self.render_mode = num_envs, autoreset_mode, render_mode
         self._max_steps, self._steps = max_episode_steps, np.zeros(num_envs, np.int64)
-        self._backend, self.abilities = make_backend(SIMULATOR.name)
+        self._backend, self.abilities = make_backend(backend)
         self._renderers = make_renderers(render_mode, self.abilities.simulated, num_envs)
         self.mixture = mixture_of(scenario)
         examples = self.mixture.examples(self._backend)
         self.metadata = {"autoreset_mode": autoreset_mode} | render_metadata(
             examples[0].step_seconds
         )
+        assert isinstance(self._backend, SimBackend)
         make_task = partial(Task, examples, observation, reward, action, tier, pays_each_host)
-        self._envs = EnvBatch(make_task, num_envs)
+        self._envs = EnvBatch(make_task, num_envs, type(self._backend))
         self.task = task = self._envs.task
         self.observation_names = task.observation_names
         self.single_observation_space = task.observation_space

@@ -1,4 +1,4 @@
-"""What a host can set: its cap, and with `cap_priority` also its urgency."""
+"""What a host can set: its cap, and with the wider actions also its urgency and its path."""
 
 import math
 from typing import Any, Literal, get_args
@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dc_gym.errors import InputError, suggest
 
-ActionName = Literal["cap", "cap_priority"]
-ACTIONS: tuple[ActionName, ...] = get_args(ActionName)
-HOST_SHAPES: dict[str, tuple[int, ...]] = {"cap": (), "cap_priority": (2,)}  # of one host's action
+ActionName = Literal["cap", "cap_priority", "cap_priority_path"]
+ACTIONS: tuple[ActionName, ...] = get_args(ActionName)  # each has one value more for a host
+HOST_SHAPES: dict[str, tuple[int, ...]] = dict(zip(ACTIONS, [(), (2,), (3,)], strict=True))
+NEUTRAL = 1.0, 1.0, 0.0  # no cap, the first class, and ECMP's path
+SPRAYED = 1  # as a path: packets take all of them
 
 CLASS_COUNT = 4
 CAP_FLOOR = 0.01  # the least cap, as a share of the link, unless a scenario sets another

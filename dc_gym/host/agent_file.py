@@ -32,6 +32,12 @@ class AgentFile:
     policy: Policy | None = None
     control: Control | None = None  # if it is one of our congestion controls, and caps no host
 
+    def __post_init__(self) -> None:
+        if self.action == "cap_priority_path" and self.tier != "cluster":
+            raise InputError(
+                f"agent {self.name}: a host alone knows no paths; use the tier cluster"
+            )
+
     def make(self, *env: Any) -> Any:
         """A HostAgent. Only an agent of the tier `cluster` takes the env, and is an Agent."""
         try:

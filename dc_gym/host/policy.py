@@ -62,8 +62,9 @@ def local_outputs(caps: ArrayLike) -> Floats:
 
 
 def with_urgencies(caps: Floats, outputs: NDArray[np.floating]) -> Floats:
-    """The action. A host's first output gave its cap; a second, if it has one, is its urgency."""
-    return caps if outputs.shape[-1] == 1 else np.stack((caps, (outputs[..., 1] + 1) / 2), axis=-1)
+    """The action. A host's first output gave its cap; any more are its urgency and its path."""
+    others = (outputs[..., 1:] + 1) / 2
+    return np.concatenate((caps[..., None], others), axis=-1) if others.size else caps
 
 
 def local_action(outputs: NDArray[np.floating], rows: NDArray[np.floating]) -> Floats:

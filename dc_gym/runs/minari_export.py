@@ -44,6 +44,8 @@ def export_minari(folders: Sequence[Path], dataset_id: str, tier: str) -> tuple[
     episodes = load_runs(*folders).query("not crashed")
     summaries = {folder: read_summary(folder) for folder in episodes["run_folder"].unique()}
     first = _refuse_unlike(summaries)
+    if "cap_priority_path" in set(episodes["action"]):
+        raise InputError("--minari: a run does not keep the paths that were set; use other agents")
     action: ActionName = "cap_priority" if "cap_priority" in set(episodes["action"]) else "cap"
     task = Task([load_scenario(first["scenario"]).draw(seed=0)], action=action, tier=tier)
     is_simulated, agents = abilities_of(first["backend"]).simulated, episodes["agent"].unique()

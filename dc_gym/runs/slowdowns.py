@@ -12,7 +12,7 @@ def has_time_alone(job: Job) -> bool:
     return job.scored and job.simulated_by is not None and not any(job.unmodelled())
 
 
-def times_alone(last: Counters, seed: int) -> dict[int, float]:
+def times_alone(last: Counters, seed: int, is_fluid: bool = False) -> dict[int, float]:
     """Seconds by the job's index. A job that is many flows has slowdowns of its own."""
     indices = [
         index
@@ -24,7 +24,7 @@ def times_alone(last: Counters, seed: int) -> dict[int, float]:
     from dc_gym.simulator.alone import simulated_alone  # Numba is slow to import
 
     try:
-        return simulated_alone(last.scenario, indices, seed)
+        return simulated_alone(last.scenario, indices, seed, is_fluid)
     except Exception:  # a user's unfinished model must not cost an episode that ran for real
         if not any(".py:" in last.scenario.jobs[index].kind for index in indices):
             raise

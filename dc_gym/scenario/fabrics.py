@@ -16,6 +16,7 @@ from dc_gym.scenario.units import Delay, Rate, Size
 MAX_HOSTS = 1024
 MAX_SWITCHES = 512
 MAX_LINKS = 4096
+_INNER_DELAY_SECONDS = 25e-9
 _HOST_NETWORK = IPv4Network("10.0.0.0/8")
 
 Cable = tuple[str, str]
@@ -183,6 +184,46 @@ class FatTree(Fabric):
         return hosts, edges + aggs + cores, cables
 
 
+class Rails(Fabric):
+    """Each GPU is a host. Those at one position in a group of servers share a leaf: their rail."""
+
+    kind: Literal["rails"]
+    servers: Count
+    gpus: Count = 8  # in each
+    servers_per_leaf: Count = 32
+    spines: Count | None = None  # with as many as a leaf has servers, nothing is oversubscribed
+    rate_bps: LinkRate = Field(400 * 10**9, alias="rate")
+    inner_rate_bps: LinkRate = Field(2880 * 10**9, alias="inner_rate")
+
+    most: ClassVar = 16_384, 4096, 65_536
+
+    def _counts(self) -> tuple[int, int, int]:
+        """Leaves, spines and inner switches."""
+        leaves = -(-self.servers // self.servers_per_leaf) * self.gpus
+        spines = self.spines or min(self.servers_per_leaf, self.servers)
+        return leaves, spines, self.servers * (self.gpus > 1)
+
+    def size(self) -> tuple[int, int, int]:
+        hosts, (leaves, spines, inner) = self.servers * self.gpus, self._counts()
+        return hosts, leaves + spines + inner, hosts + leaves * spines + inner * self.gpus
+
+    def wiring(self) -> tuple[list[str], list[str], list[Cable]]:
+        hosts, gpus = _numbered("h", self.size()[0]), self.gpus
+        leaves, spines, inner = map(_numbered, ("leaf", "spine", "server"), self._counts())
+        per_group = gpus * self.servers_per_leaf
+        cables = [(host, leaves[i // per_group * gpus + i % gpus]) for i, host in enumerate(hosts)]
+        cables += [(leaf, spine) for leaf in leaves for spine in spines]
+        cables += [(host, inner[i // gpus]) for i, host in enumerate(hosts) if inner]
+        return hosts, leaves + spines + inner, cables
+
+    def link(self, index: int, ends: Cable, between_switches: bool) -> Link:
+        link = super().link(index, ends, between_switches)
+        if not ends[1].startswith("server"):
+            return link
+        link = replace(link, rate_bps=self.inner_rate_bps, delay_seconds=_INNER_DELAY_SECONDS)
+        return replace(link, is_inner=True)
+
+
 class GraphLink(Section):
     """One link of a graph. What it leaves out comes from the topology."""
 
@@ -263,4 +304,6 @@ def _inner_switches(cables: list[Cable], hosts: set[str], outer: Any) -> Iterabl
     return set(switch_of.values())
 
 
-AnyFabric = Annotated[SerializeAsAny[Fabric], by_kind(Star, Dumbbell, LeafSpine, FatTree, Graph)]
+AnyFabric = Annotated[
+    SerializeAsAny[Fabric], by_kind(Star, Dumbbell, LeafSpine, FatTree, Rails, Graph)
+]

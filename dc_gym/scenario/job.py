@@ -52,6 +52,8 @@ class Job(Section):
     simulated_by: ClassVar[Any] = None
     # The settings that name its hosts. Without them, `placement: random` cannot move it.
     host_keys: ClassVar[tuple[str, ...]] = ()
+    takes_servers: ClassVar[bool] = False  # whole ones, for `host_count()` hosts, if it names none
+    studies_in_tcp: ClassVar[str] = ""  # what decides its time there, if the flow engine lacks that
     keeps_connections: ClassVar[bool] = False  # from its start to its end, in its own processes
     in_rounds: ClassVar[bool] = False  # its hosts wait for each other between bursts
     reports_progress: ClassVar[bool] = True  # to agents of the tier `hinted` on its hosts
@@ -67,6 +69,10 @@ class Job(Section):
     @abstractmethod
     def expected_bytes(self, topology: Topology) -> float:
         """About how much data all its hosts send, from start to end. Zero if unknown."""
+
+    def host_count(self) -> int:
+        """Of a kind that `takes_servers`."""
+        return 0
 
     def burst_bytes(self) -> float:
         """About the most that a host sends before it waits for others."""

@@ -24,6 +24,7 @@ _BUILT_IN = (
     "Matrix",
     "Flows",
     "Collective",
+    "Llm",
     "Command",
 )
 

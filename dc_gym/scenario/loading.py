@@ -78,6 +78,12 @@ class ScenarioTemplate:
             stream = self._validated(Streaming, Streaming.part_of(own)).stream
             del document["jobs"][len(own.get("jobs", ())) :]
             document["stream"] = stream.to_dict(self._folder)
+        for job, saved, given in zip(
+            self._example.jobs, document["jobs"], self._document.get("jobs", ()), strict=False
+        ):
+            if job.takes_servers:  # its hosts follow from settings that may be ranges
+                del saved["hosts"]
+                saved |= {key: given[key] for key in ("hosts", "servers") if key in given}
         for location in self._ranges:
             _assign(document, location, _look_up(self._document, location))
         return document

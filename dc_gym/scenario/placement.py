@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_origin
 
 import numpy as np
+from pydantic import ValidationError
 
 from dc_gym.scenario.job import Job
 from dc_gym.scenario.kinds import job_class, kind_of
@@ -25,13 +27,55 @@ def name_counted_hosts(jobs: Sequence[Any], folder: Path, topology: Topology) ->
     users = Counter(host for i, kind in kinds.items() for host in named_hosts(jobs[i], kind))
     named, most = list(jobs), len(topology.hosts)
     for index, kind in kinds.items():
-        if type(count := jobs[index].get("hosts")) is int and _lists_hosts(kind):
+        if kind.takes_servers and not isinstance(jobs[index].get("hosts"), list):
+            try:
+                named[index] = _on_servers(jobs[index], kind, folder, topology, users)
+            except FieldError as error:
+                raise FieldError(str(error), index, *error.location) from None
+            users.update(named_hosts(named[index], kind))
+        elif type(count := jobs[index].get("hosts")) is int and _lists_hosts(kind):
             if not 0 < count <= most:
                 problem = f"must be from 1 to the topology's {most} hosts, not {count}"
                 raise FieldError(f"{problem}; change it, or add hosts", index, "hosts")
             users.update(hosts := sorted(topology.hosts, key=users.__getitem__)[:count])
             named[index] = jobs[index] | {"hosts": hosts}
     return named
+
+
+def needed_hosts(settings: dict[str, Any], kind: type[Job], folder: Path) -> int:
+    """Of a job that `takes_servers`. Raises ValidationError if its other settings are wrong."""
+    own = {key: value for key, value in settings.items() if key != "hosts"}
+    count = kind.model_validate(own, context={"folder": folder}).host_count()
+    if (given := settings.get("hosts", count)) != count:
+        problem = f"is {given!r:.60}, but its parallel sizes multiply to {count} GPUs"
+        raise FieldError(f"{problem}; change one of them, or remove this", "hosts")
+    return count
+
+
+def _on_servers(
+    job: dict[str, Any], kind: type[Job], folder: Path, topology: Topology, users: Counter[str]
+) -> dict[str, Any]:
+    """With the hosts of the servers that it lists, or else of the first free ones."""
+    try:
+        count = needed_hosts(job, kind, folder)
+    except ValidationError:
+        return {key: job[key] for key in job if key != "hosts"}  # its field will say what is wrong
+    servers, numbers = topology.by_server(topology.hosts), job.get("servers")
+    if numbers is None:
+        hosts = [host for gpus in servers if not any(map(users.get, gpus)) for host in gpus]
+        if count > len(hosts):
+            problem = (
+                f"needs {count:,} GPUs, and {len(hosts):,} of {len(topology.hosts):,} are free"
+            )
+            raise FieldError(f"{problem}; lower its parallel sizes, or add servers")
+    else:
+        if max(numbers, default=0) >= len(servers):
+            raise FieldError(f"must be from 0 to {len(servers) - 1}; correct it", "servers")
+        hosts = [host for number in numbers for host in servers[number]]
+        if not (numbers and len(hosts) - len(servers[numbers[-1]]) < count <= len(hosts)):
+            problem = f"have {len(hosts):,} GPUs, but its parallel sizes multiply to {count:,}"
+            raise FieldError(f"{problem}; change one of them", "servers")
+    return job | {"hosts": hosts[:count], "servers": None}
 
 
 def _lists_hosts(kind: type[Job]) -> bool:
@@ -44,7 +88,8 @@ def place_at_random(
 ) -> None:
     """Rename the hosts in a checked scenario's jobs and faults, all by one permutation.
 
-    So jobs share hosts as written. Each also keeps the number of switches that its hosts hang on.
+    So jobs share hosts as written. Each also keeps the number of switches that its hosts hang on,
+    unless there are servers of several GPUs: those move whole, to any place.
     """
     groups, movable = [], [(fault, "host") for fault in document.get("faults", ())]
     document["jobs"] = name_counted_hosts(document["jobs"], folder, topology)
@@ -53,6 +98,16 @@ def place_at_random(
         kind.name_hosts(job, topology)
         groups.append(named_hosts(job, kind))
         movable += [slot_of(job, key) for key in kind.host_keys]
+    moved_to = (
+        _moved_servers(topology, rng) if topology.inner_ports else _moved(groups, topology, rng)
+    )
+    for owner, key in movable:
+        if (old := owner.get(key)) is not None:
+            owner[key] = [moved_to[h] for h in old] if isinstance(old, list) else moved_to[old]
+    document["placement"] = "fixed"
+
+
+def _moved(groups: list[set[str]], topology: Topology, rng: np.random.Generator) -> dict[str, str]:
     groups_of = {host: [group for group in groups if host in group] for host in topology.hosts}
     switch = {host: topology.edge_switch(host) for host in topology.hosts}
     moved_to = {host: host for host in topology.hosts}
@@ -68,10 +123,13 @@ def place_at_random(
         moved_to[a], moved_to[b] = moved_to[b], moved_to[a]
         if changes_switch and spans(a, b) != before:
             moved_to[a], moved_to[b] = moved_to[b], moved_to[a]
-    for owner, key in movable:
-        if (old := owner.get(key)) is not None:
-            owner[key] = [moved_to[h] for h in old] if isinstance(old, list) else moved_to[old]
-    document["placement"] = "fixed"
+    return moved_to
+
+
+def _moved_servers(topology: Topology, rng: np.random.Generator) -> dict[str, str]:
+    servers = sorted(topology.by_server(topology.hosts), key=len)
+    shuffled = sorted((servers[index] for index in rng.permutation(len(servers))), key=len)
+    return dict(zip(chain(*servers), chain(*shuffled), strict=True))
 
 
 def named_hosts(settings: dict[str, Any], kind: type[Job]) -> set[str]:

@@ -11,6 +11,7 @@ from dc_gym.scenario.units import BYTES, Size
 
 HEADER_BYTES, TELEMETRY_BYTES, ACK_BYTES = 48, 42, 60
 RATED_BPS = 10**11  # thresholds are given for such a link, and scale with the rate
+HEADROOM_TRIPS = 3  # the usual headroom, in what its link holds one way
 _RESERVED_BYTES = 4096  # for each port, outside the shared part
 
 
@@ -64,7 +65,8 @@ class Roce(Section):
         return tuple(each * link.rate_bps // RATED_BPS for each in self._thresholds_bytes)
 
     def headroom_bytes(self, link: Link, frame_bytes: int) -> int:
-        usual_bytes = max(round(3 * _on_wire_bytes(link)), _least_headroom_bytes(link, frame_bytes))
+        usual_bytes = round(HEADROOM_TRIPS * _on_wire_bytes(link))
+        usual_bytes = max(usual_bytes, _least_headroom_bytes(link, frame_bytes))
         return (self.given_headroom_bytes or usual_bytes) * self.pfc
 
     def shared_bytes(self, topology: Topology, switch: str, frame_bytes: int) -> int:

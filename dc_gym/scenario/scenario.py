@@ -48,8 +48,8 @@ def _in_bytes(size: object) -> object:
     return f"{size}B" if isinstance(size, int) else size
 
 
-def _counts_hosts(job: object) -> bool:
-    return isinstance(job, dict) and isinstance(job.get("hosts"), int)
+def _may_lack_hosts(job: object) -> bool:
+    return isinstance(job, dict) and not isinstance(job.get("hosts"), list)
 
 
 @lru_cache(maxsize=4)
@@ -145,7 +145,7 @@ class Scenario(Document):
     @field_validator("jobs", mode="before")
     @classmethod
     def _name_hosts(cls, jobs: Any, info: ValidationInfo) -> Any:
-        if isinstance(jobs, list) and "fabric" in info.data and any(map(_counts_hosts, jobs)):
+        if isinstance(jobs, list) and "fabric" in info.data and any(map(_may_lack_hosts, jobs)):
             return name_counted_hosts(jobs, scenario_folder(info), topology_of(info.data["fabric"]))
         return jobs
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -187,6 +188,14 @@ class Topology:
         edges = {host: self.edges(source, host) for host in targets}
         ports = {self.port_index[last, host] for host, (_, last) in edges.items()}
         return ports.union(*(self._spread(*each)[0].tolist() for each in set(edges.values())))
+
+    def paths(self, source: str, target: str) -> list[list[int]]:
+        """The switch ports of each shortest one, in the order in which an action counts them."""
+        start, edge = self.edges(source, target)
+        walks = [[start]]
+        while walks[0][-1] != edge:
+            walks = [[*walk, p.peer] for walk in walks for p in self.ports_towards(walk[-1], edge)]
+        return [[self.port_index[ends] for ends in pairwise([*walk, target])] for walk in walks]
 
     def ways_to(self, edge: str) -> dict[str, Way]:
         """From each switch. Of the shortest paths, the one with the fastest slowest link counts."""

@@ -4,16 +4,19 @@ from collections.abc import Iterable
 
 from dc_gym.backend import Controls
 from dc_gym.scenario.scenario import Scenario
-from dc_gym.simulator.backend import SimBackend
+from dc_gym.simulator.backend import FlowBackend, SimBackend
 from dc_gym.simulator.core.ops import TIMED_OUT
 from dc_gym.simulator.refusals import MODELLED_CONTROLS
 
 _STOCK_CONTROLS = *MODELLED_CONTROLS, "dcqcn", "hpcc", "none"
 _DRAIN_SECONDS = 10.0  # between two jobs' turns, for the last packets of the first
 _BYTES_AT_A_TIME = 1e9  # Ctrl-C waits for the compiled core, and this takes it a tenth of a second
+_FLUID_SECONDS_AT_A_TIME = 1.0
 
 
-def simulated_alone(scenario: Scenario, indices: Iterable[int], seed: int) -> dict[int, float]:
+def simulated_alone(
+    scenario: Scenario, indices: Iterable[int], seed: int, is_fluid: bool = False
+) -> dict[int, float]:
     """Seconds by index, on the jobs' own hosts, uncapped and without faults.
 
     A job is stopped, and left out, if it does not finish within the time limit. All take turns in
@@ -21,10 +24,11 @@ def simulated_alone(scenario: Scenario, indices: Iterable[int], seed: int) -> di
     """
     indices, limit_seconds = list(indices), scenario.time_limit_seconds
     turn_seconds, rates_bps = limit_seconds + _DRAIN_SECONDS, scenario.topology.host_rates_bps
-    backend, uncapped, found = SimBackend(), Controls(rates_bps), {}
+    backend, uncapped, found = (FlowBackend if is_fluid else SimBackend)(), Controls(rates_bps), {}
     now = backend.reset(_in_turns(scenario, indices, turn_seconds), seed)
     for turn, index in enumerate(indices):
         most_seconds = 8 * _BYTES_AT_A_TIME / rates_bps[scenario.job_host_indices[index]].sum()
+        most_seconds = _FLUID_SECONDS_AT_A_TIME if is_fluid else most_seconds
         start_seconds = turn * turn_seconds
         until_seconds, deadline_seconds = start_seconds, start_seconds + limit_seconds
         while until_seconds < deadline_seconds and not now.jobs[turn].ended:

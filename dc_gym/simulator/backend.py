@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dc_gym.backend import (
+    FLOW_ENGINE,
     HOST_COUNTERS,
     PORT_COUNTERS,
     SIMULATOR,
@@ -31,7 +32,7 @@ from dc_gym.simulator.ledger import Ledger
 from dc_gym.simulator.lossless import deadlock_error
 from dc_gym.simulator.model import Model
 from dc_gym.simulator.plan import Plan, nanoseconds
-from dc_gym.simulator.refusals import refuse_unmodelled
+from dc_gym.simulator.refusals import refuse_for_flow_engine, refuse_unmodelled
 from dc_gym.simulator.rounds import PythonAgents, Rounds
 from dc_gym.simulator.tracer import Tracer
 from dc_gym.simulator.world import World
@@ -43,14 +44,14 @@ _COUNTERS = PORT_COUNTERS + HOST_COUNTERS
 class Prepared:
     """What all episodes of one scenario share, and where their readings stand in a row."""
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, is_fluid: bool = False) -> None:
         self.scenario = scenario
         refuse_unmodelled(scenario)
         plan, kinds = Plan(), (implementation(job.simulated_by) for job in scenario.jobs)
         self.models = [model(scenario, index, plan) for index, model in enumerate(kinds)]
         plan_faults(scenario, plan)
         self.control = scenario.open_control()
-        self.blueprint = Blueprint(scenario, plan, self.control)
+        self.blueprint = Blueprint(scenario, plan, self.control, is_fluid)
         self.columns: list[slice] = []
         topology, at = scenario.topology, 1
         for name in _COUNTERS:
@@ -65,11 +66,11 @@ class Prepared:
 
 
 # By the scenario's id, which stays taken while its entry lives.
-_prepared: WeakValueDictionary[int, Prepared] = WeakValueDictionary()
+_prepared: WeakValueDictionary[tuple[int, bool], Prepared] = WeakValueDictionary()
 
 
 class SimBackend:
-    abilities = SIMULATOR
+    abilities, is_fluid = SIMULATOR, False
 
     def __init__(self) -> None:
         self._board: JobBoard | None = None
@@ -81,7 +82,8 @@ class SimBackend:
             scenario.open_control()
 
     def reset(self, scenario: Scenario, seed: int) -> Counters:
-        self.prepared = _prepared[id(scenario)] = _prepared.get(id(scenario)) or Prepared(scenario)
+        key = id(scenario), self.is_fluid
+        self.prepared = _prepared[key] = _prepared.get(key) or Prepared(scenario, self.is_fluid)
         self.world = World(self.prepared.blueprint, seed)
         self.tracer = Tracer(self.prepared.blueprint, self.world)
         self._board = JobBoard(scenario)
@@ -103,6 +105,8 @@ class SimBackend:
         readings = np.zeros((1, self.prepared.job_columns.stop))
         classes = UNSET if controls.classes is None else controls.classes[None]
         paths = UNSET if controls.paths is None else controls.paths[None]
+        if controls.paths is not None:
+            self.tracer.forget_steered(controls.paths)
         caps_bps, duration = controls.caps_bps[None], nanoseconds(seconds)
         advance(self.world.addresses, caps_bps, classes, paths, duration, readings)
         if not readings.item(0) and self.world.get("is_halted"):
@@ -180,3 +184,13 @@ class SimBackend:
         if self.world.get("is_deadlocked"):
             return deadlock_error(self.prepared.blueprint.network, self.world.tables["ingresses"])
         return model.error(self.world)
+
+
+class FlowBackend(SimBackend):
+    """The same plans, with shares of links in place of packets."""
+
+    abilities, is_fluid = FLOW_ENGINE, True
+
+    def check(self, scenario: Scenario) -> None:
+        super().check(scenario)
+        refuse_for_flow_engine(scenario)

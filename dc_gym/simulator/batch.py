@@ -31,9 +31,9 @@ class SimBatch:
     A row is the core's, then its jobs' own charges, and then zeros up to the longest row's end.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, backend: type[SimBackend] = SimBackend) -> None:
         self.readings = self.earlier = np.empty((size, 0))
-        self._backends = [SimBackend() for _ in range(size)]
+        self._backends = [backend() for _ in range(size)]
         self._addresses = np.zeros(size, np.int64)
         self._steps_ns = [0] * size
         self._shares = np.array_split(np.arange(size), min(_usable_cores(), size))
@@ -111,6 +111,8 @@ class SimBatch:
         for rows, step_ns in calls:
             classes = UNSET if controls.classes is None else controls.classes[rows]
             paths = UNSET if controls.paths is None else controls.paths[rows]
+            for backend, own_paths in zip(self._backends[rows], paths, strict=False):
+                backend.tracer.forget_steered(own_paths)
             caps_bps, readings = controls.caps_bps[rows], self.readings[rows]
             advance(self._addresses[rows], caps_bps, classes, paths, step_ns, readings)
         first, end = calls[0][0].start, calls[-1][0].stop

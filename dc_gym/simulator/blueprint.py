@@ -5,9 +5,10 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from dc_gym.host.actions import SPRAYED
 from dc_gym.host.congestion import Control
 from dc_gym.scenario.scenario import Scenario
-from dc_gym.simulator import congestion, lossless
+from dc_gym.simulator import congestion, fluid, lossless
 from dc_gym.simulator.core import records
 from dc_gym.simulator.core.agenda import INBOX
 from dc_gym.simulator.core.events import KIND_BITS, PROCESS_TIMER
@@ -30,7 +31,10 @@ _MOST_CACHED_PORTS = 1024
 class Blueprint:
     """All that does not depend on the seed. `rows` says how far a table may grow."""
 
-    def __init__(self, scenario: Scenario, plan: Plan, control: Control) -> None:
+    def __init__(
+        self, scenario: Scenario, plan: Plan, control: Control, is_fluid: bool = False
+    ) -> None:
+        self._carrier = "fluid" if is_fluid else scenario.transport  # of a plan's reliable streams
         self.scenario, self.plan, self._hardware = scenario, plan, HARDWARE[scenario.hardware]
         self.network = Network(scenario.topology)
         self._fixed_routes: tuple[list[int], list[int]] | None = None
@@ -63,14 +67,14 @@ class Blueprint:
             "lane_events": records.EVENT,
         }
         self.tables |= {name: new_table(dtype, 0) for name, dtype in growing.items()}
-        if scenario.roce:
-            lossless.add_tables(scenario.roce, scenario, self.network, self.tables)
         self.rows = self._most_rows(ports, len(flows))
         self.sim = self._sim()
-        if scenario.roce:
-            filled(
-                self.sim, **lossless.sim_fields(scenario.roce, scenario, self.rows["strays"] - 1)
-            )
+        if is_fluid:
+            self.tables |= fluid.tables_for(scenario, control, self.network, ports)
+            filled(self.sim, **fluid.sim_fields(scenario))
+        elif roce := scenario.roce:
+            lossless.add_tables(roce, scenario, self.network, self.tables)
+            filled(self.sim, **lossless.sim_fields(roce, scenario, self.rows["appointments"]))
         self.tables["sockets"] = self._sockets()
         by_job = congestion.job_algorithms(scenario, control)
         congestion.assign(self.tables, by_job, len(self.tables["sockets"]))
@@ -113,7 +117,7 @@ class Blueprint:
             1,
             time_limit=nanoseconds(scenario.time_limit_seconds),
             routes_by_flow=scenario.fabric.ecmp != "pair",
-            sprays=scenario.fabric.ecmp == "spray",
+            usual_path=SPRAYED if scenario.fabric.ecmp == "spray" else 0,
             has_meters=Op.METER in tables["steps"]["operation"],
             honours_classes=scenario.fabric.honours_classes,
             **tcp_timers_ns(nanoseconds(scenario.rto_min_seconds), hardware),
@@ -160,7 +164,8 @@ class Blueprint:
         timers_each = _SPARE_TIMERS_EACH + nanoseconds(scenario.rto_min_seconds) // JIFFY_NS
         timers = timers_each * (sockets + len(plan.processes) + len(ports))
         packets = min(2 * segments + network_packets + _SPARE_PACKETS, _MAX_PACKETS)
-        is_tcp = scenario.transport == "tcp"
+        packets *= self._carrier != "fluid"
+        is_tcp = self._carrier == "tcp"
         return {
             "sockets": sockets,
             "segments": min(4 * segments, _MAX_SEGMENTS) * is_tcp,  # with the rings they outgrew
@@ -168,6 +173,8 @@ class Blueprint:
             "strays": packets + 1,
             "lane_events": 2 * packets * is_tcp,
             "appointments": packets,
+            "crossings": fluid.MOST_CROSSINGS,
+            "found_sockets": sockets,
             "timers": min(timers, _MAX_TIMERS),
             "log": sum(plan.signal_log_sizes),
             "impairments": 2 * len(scenario.faults),
@@ -217,7 +224,7 @@ class Blueprint:
         hosts, host_index = self.scenario.topology.hosts, self.scenario.topology.host_index
         sockets = [*self.plan.sockets, SocketPlan(0, hosts[0], 0, 0, 0, False, "tcp")]
         numbers = {name: number for number, name in enumerate(TRANSPORTS)}
-        numbers["tcp"] = numbers[self.scenario.transport]  # a plan's word for any reliable stream
+        numbers["tcp"] = numbers[self._carrier]
         transports = [numbers[socket.transport] for socket in sockets]
         blanks = [each.blank_socket(self.sim[0]).view(np.uint8) for each in TRANSPORTS.values()]
         return filled(

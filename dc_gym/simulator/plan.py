@@ -73,7 +73,7 @@ class Process:
         yield
         if times < 1:
             del self.words[_WIDTH * first :]
-        elif times > 1:
+        elif times > 1 and self.here > first:
             self.do(Op.LOOP, first, times)
 
     def compute(self, seconds: float, random_seconds: float = 0) -> None:

@@ -25,11 +25,23 @@ class Tracer:
         }
         self._routes = Routes()
         self._all_untraced: NDArray[np.intp] | None = None
+        self._was_steered, self._has_forgotten = np.zeros(len(self._hosts), bool), False
+
+    def forget_steered(self, paths: NDArray[np.float64]) -> None:
+        """A host that an agent has steered has no fixed routes."""
+        is_new = (paths[: len(self._hosts)] > 0) & ~self._was_steered
+        if is_new.any():
+            self._was_steered |= is_new
+            gone = {self._hosts[host] for host in np.flatnonzero(is_new)}
+            self._routes = Routes((k, v) for k, v in self._routes.items() if k[1] not in gone)
+            self._has_forgotten = True
 
     def has_news(self) -> bool:
         """Whether a look at all jobs would find a route. It is much quicker than that look."""
         if not self._untraced:
             return False
+        if self._has_forgotten:
+            return True
         if self._all_untraced is None:
             self._all_untraced = np.concatenate(list(self._untraced.values()))
         sent_bytes = self._world.tables["sockets"]["sent_bytes"][self._all_untraced]
@@ -46,8 +58,10 @@ class Tracer:
                 if np.count_nonzero(is_busy):
                     found += sockets[is_busy].tolist()
                     self._untraced[job] = sockets[~is_busy]
+        self._has_forgotten = False
         if found:
-            self._routes = self._routes.plus(map(self._trace, found))
+            is_kept = ~self._was_steered[self._world.tables["sockets"]["host"][found]]
+            self._routes = self._routes.plus(map(self._trace, np.compress(is_kept, found)))
             self._all_untraced = None
         return self._routes
 

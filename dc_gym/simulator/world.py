@@ -15,14 +15,8 @@ from dc_gym.simulator.tables import Table, address_of, with_room
 
 # The core counts their rows in use.
 _COUNTED = (
-    "packets",
-    "timers",
-    "strays",
-    "lane_events",
-    "segments",
-    "sockets",
-    "log",
-    "appointments",
+    *("packets", "timers", "strays", "lane_events", "segments", "sockets", "log"),
+    *("appointments", "crossings"),
 )
 
 

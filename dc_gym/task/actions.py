@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from dc_gym.backend import Controls, Floats
 from dc_gym.compiling import cached
 from dc_gym.errors import InputError
-from dc_gym.host.actions import HOST_SHAPES, ActionName, class_of
+from dc_gym.host.actions import ACTIONS, HOST_SHAPES, ActionName, class_of
 from dc_gym.task.batch import LAYOUT, Batch
 from dc_gym.task.compiled import inline, load
 from dc_gym.task.layout import Indices, Layout
 
 inline(class_of)
+_HOST_VALUES = "numbers", "pairs of a cap and an urgency", "rows of a cap, an urgency and a path"
 
 
 def action_space(name: ActionName, hosts: int) -> Box:
@@ -38,8 +39,13 @@ def controls_of(
         row, host, part = wrong
         owner = batch.scenarios[row].topology.hosts[host] + f" in env {row}" * (len(shape) > 1)
         value = "NaN" if np.isnan(shares[wrong]) else "infinite"
-        raise _bad_action(f"the {('cap', 'urgency')[part]} of {owner} is {value}", shape, name)
-    return Controls(caps_bps.reshape(shape), None if name == "cap" else classes.reshape(shape))
+        raise _bad_action(
+            f"the {('cap', 'urgency', 'path')[part]} of {owner} is {value}", shape, name
+        )
+    paths = shares[..., 2].clip(0, 1).reshape(shape) if name == "cap_priority_path" else None
+    return Controls(
+        caps_bps.reshape(shape), None if name == "cap" else classes.reshape(shape), paths
+    )
 
 
 @cached
@@ -54,11 +60,11 @@ def _set_controls(
                 if not math.isfinite(shares[row, host, part]):
                     return row, host, part
             caps_bps[row, host] = min(max(shares[row, host, 0], layout.cap_floor), 1.0) * rate_bps
-            classes[row, host] = class_of(shares[row, host, -1])
+            classes[row, host] = class_of(shares[row, host, min(1, shares.shape[2] - 1)])
     return None
 
 
 def _bad_action(problem: str, shape: tuple[int, ...], name: ActionName) -> InputError:
     count = " rows of ".join(map(str, shape))
-    what = "numbers" if name == "cap" else "pairs of a cap and an urgency"
+    what = _HOST_VALUES[ACTIONS.index(name)]
     return InputError(f"action: {problem}; give {count} {what} from 0 to 1, one for each host")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from dc_gym.backend import Controls, Counters, Floats
 from dc_gym.errors import InputError
 from dc_gym.files.plugins import choose
-from dc_gym.host.actions import checked_action
+from dc_gym.host.actions import ACTIONS, HOST_SHAPES, ActionName, checked_action
 from dc_gym.host.rows import FIELDS as TIER_FIELDS
 from dc_gym.host.view import checked_tier
 from dc_gym.scenario.scenario import Scenario
@@ -31,7 +31,7 @@ Vector = NDArray[np.float32]
 class Task:
     """It follows one env's episode, as a batch of one. The spaces fit each of the examples."""
 
-    takes_urgencies = False  # even if it was made for caps; set for an agent that gives them
+    widest_action: ActionName = "cap"  # it takes that too; see `accept`
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class Task:
         self.examples, self._batch = examples, Batch(1, examples)
         self.pays_each_host = pays_each_host
         self.action, self.tier = checked_action(action), checked_tier(tier)
+        self.accept(self.action)
         if self.tier != "cluster" and observation != "default":
             fix = "leave it out, and wrap the env to change its rows"
             raise InputError(f"observation: it would show more than the tier {tier} knows; {fix}")
@@ -57,6 +58,14 @@ class Task:
         self.charges_time_out = any(pay is REWARDS[name] for name in CHARGING_TIME_OUTS)
         self.observation_names, self.observation_space = self._described()
         self.action_space = action_space(self.action, self._batch.most_hosts)
+
+    def accept(self, action: ActionName) -> None:
+        """Beside its own kind, for an agent that gives those."""
+        if action == "cap_priority_path" and not all(each.roce for each in self.examples):
+            raise InputError(
+                "action: only RoCE's packets can be given paths; set `transport: roce`"
+            )
+        self.widest_action = max(self.widest_action, action, key=ACTIONS.index)
 
     def load_kernels(self) -> None:
         """Compile now what an episode would, and leave the one under way alone."""
@@ -79,11 +88,11 @@ class Task:
 
     def controls(self, action: ArrayLike) -> Controls:
         """The action may have room for the largest network, or for just this episode's hosts."""
-        has_urgencies = self.takes_urgencies and getattr(action, "ndim", 1) == 2
+        is_widest = getattr(action, "shape", (0,))[1:] == HOST_SHAPES[self.widest_action] != ()
         hosts, most = len(self._seen.host_cap_bps), self._batch.most_hosts
         if hosts < most == length_hint(action):
             action = action[:hosts]  # type: ignore[index]
-        name = "cap_priority" if has_urgencies else self.action
+        name = self.widest_action if is_widest else self.action
         return controls_of(action, name, (hosts,), self._batch)
 
     def step(self, now: Counters) -> tuple[Vector, Floats | float]:

@@ -130,6 +130,8 @@ class Recipe(Document):
             raise FieldError(
                 "use ES for connections, or see examples/connection_rllib.py", "algorithm"
             )
+        if self.action == "cap_priority_path" and (self.tier != "cluster" or self.imitation):
+            raise FieldError("paths need the tier cluster, and cannot be imitated", "action")
         if self.tier != "cluster" and self.observation:
             raise FieldError(f"the tier {self.tier} has its own; remove one of them", "observation")
         return self

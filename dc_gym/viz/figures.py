@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from dc_gym.backend import FLOW_ENGINE
 from dc_gym.bench.tables import GROUPS, backend_label, task_label
 from dc_gym.runs.speed_up import PENALISED
 from dc_gym.viz import paper
@@ -26,6 +27,12 @@ _TITLES = {"leaderboard": "Speed-up over tcp", "tasks": "Speed-up over tcp, task
 _MARKS: dict[str, dict[str, Any]] = {
     "emulated": {"color": "#0072B2", "marker": "o", "markersize": 3.5},
     "simulated": {"color": "#D55E00", "marker": "D", "markersize": 3, "markerfacecolor": "white"},
+    FLOW_ENGINE.label: {
+        "color": "#009E73",
+        "marker": "s",
+        "markersize": 3,
+        "markerfacecolor": "white",
+    },
 }
 
 

@@ -13,7 +13,7 @@ from dc_gym.scenario.model import locating
 from dc_gym.scenario.placement import named_hosts
 from dc_gym.scenario.ranges import option_of, resolved
 from dc_gym.scenario.streams.arrivals import Arrival, ArrivalsFile, read_arrivals
-from dc_gym.scenario.streams.hosts import Racks
+from dc_gym.scenario.streams.hosts import Racks, Servers
 from dc_gym.scenario.streams.settings import Settings, Stream, Streaming
 from dc_gym.scenario.streams.shapes import Shape
 from dc_gym.scenario.topology import Topology
@@ -50,7 +50,7 @@ class Drawer:
         stream, topology = scenario.stream, scenario.topology
         arrivals = self._arrivals(stream, rng)
         pool = self._pool(stream, topology)
-        racks = Racks(topology, pool, rng)
+        racks = (Servers if topology.inner_ports else Racks)(topology, pool, rng)
         sized, link_seconds = [], np.zeros(len(topology.ports) + len(topology.hosts))
         for arrival in arrivals:
             shape = self._shape(arrival, scenario, pool)
@@ -61,12 +61,13 @@ class Drawer:
                 size = max(round((_wanted_seconds(arrival, shape) - alone.fixed) / alone.each), 1)
             link_seconds += shape.sent_bytes.at(size) * seconds_per_byte
             sized.append(_Sized(shape, stand_ins, size, alone.at(size)))
-        work_seconds = racks.bottleneck_seconds(link_seconds)
+        host_seconds = sum(len(job.stand_ins) * job.alone_seconds for job in sized)
+        work_seconds = racks.bottleneck_seconds(link_seconds, host_seconds)
         starts = _starts(stream, arrivals, work_seconds)
         _refuse_too_long(starts, sized, work_seconds, scenario.time_limit_seconds)
         jobs = []
         for arrival, start, job in zip(arrivals, starts, sized, strict=True):
-            hosts = racks.take(job.stand_ins, job.shape.named, start, job.alone_seconds)
+            hosts, start = racks.take(job.stand_ins, job.shape.named, start, job.alone_seconds)
             own = {"start": f"{round(start * 1e6)}us", "name": arrival.name}
             jobs.append(job.shape.filled(hosts, job.size) | own)
         return jobs

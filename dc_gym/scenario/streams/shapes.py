@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from dc_gym.scenario.job import Job
 from dc_gym.scenario.kinds import AnyJob, kind_of
 from dc_gym.scenario.model import FieldError, keys_of
-from dc_gym.scenario.placement import named_hosts, slot_of
+from dc_gym.scenario.placement import named_hosts, needed_hosts, slot_of
 from dc_gym.scenario.streams.settings import Settings, Streaming
 from dc_gym.scenario.topology import Topology
 from dc_gym.scenario.traffic import WIRE_BYTES_PER_BYTE, Floats
@@ -36,6 +36,8 @@ class Shape:
 
     def __init__(self, settings: Settings, scenario: Streaming, pool: Sequence[str], folder: Path):
         kind, topology = kind_of(settings, folder), scenario.topology
+        if kind.takes_servers and not isinstance(settings.get("hosts"), list):
+            settings = settings | {"hosts": needed_hosts(settings, kind, folder)}
         self.settings, self._context = settings, {"folder": folder}
         self._open = _open_keys(settings, kind)
         self.place_count = sum(count or 1 for count in self._open.values())
@@ -80,8 +82,9 @@ class Shape:
         ports, own = np.zeros(len(topology.ports)), np.zeros(len(topology.hosts))
         for sender, shares in self._peers.items():
             host = moved.get(sender, sender)
-            ports += topology.route_shares(host, {moved.get(p, p): s for p, s in shares.items()})
-            own[topology.host_index[host]] = sum(shares.values())
+            weights = {moved.get(peer, peer): share for peer, share in shares.items()}
+            ports += topology.route_shares(host, weights)
+            own[topology.host_index[host]] = topology.card_share(host, weights)
         shares_per_bps = ports / topology.port_rates_bps, own / topology.host_rates_bps
         return 8 * WIRE_BYTES_PER_BYTE * np.concatenate(shares_per_bps)
 

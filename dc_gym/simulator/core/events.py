@@ -15,7 +15,8 @@ from dc_gym.simulator.core.records import (
     socket_at,
 )
 
-PROCESS_TIMER, SEND_TIMER, FIRST_TRANSPORT_TIMER = range(3)  # all but the first are a socket's
+# The second is the flow engine's own, and those after it are a socket's.
+PROCESS_TIMER, SHARING_TIMER, SEND_TIMER, FIRST_TRANSPORT_TIMER = range(4)
 KIND_BITS = 3  # a timer's kind stands below its owner's index
 
 

@@ -10,6 +10,7 @@ from dc_gym.simulator.core.fabric.lossless import ports as lossless
 from dc_gym.simulator.core.fabric.lossless.deadlock import is_deadlocked
 from dc_gym.simulator.core.fabric.packets import free_packet
 from dc_gym.simulator.core.fabric.ports import apply_rate, depart, forward, meter
+from dc_gym.simulator.core.fluid import sharing
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.hints import give_hints
 from dc_gym.simulator.core.memory import NEVER, NONE
@@ -47,6 +48,8 @@ def advance(
             priority_class = int(classes[row, index]) if len(classes) else 0
             host, path = host_at(sim.hosts, index), paths[row, index] if len(paths) else 0.0
             set_controls(sim, host, caps_bps[row, index], priority_class, path)
+        if sim.is_fluid:
+            sharing.review(sim)
         _apply_answers(sim)
         _run_steps(sim, duration)
         if sim.exhausted or not sim.is_halted:
@@ -80,6 +83,8 @@ def _run_steps(sim: Sim, duration: int) -> None:
             _run_until(sim, until)
         if sim.is_halted:
             return
+        if sim.is_fluid:
+            sharing.review(sim)
         sim.is_deadlocked = sim.pausing_count > 0 and is_deadlocked(sim)
         goes_on = update_jobs(sim) and sim.runs_to_end != 0 and not sim.exhausted
         if sim.gives_hints:
@@ -179,6 +184,8 @@ def _on_timer(sim: Sim, index: int, kind: int) -> None:
             process.wake_queued_at = events.queue_timer(sim, process.wake_at, NEVER, subject)
             if is_due:
                 run_process(sim, index)
+    elif kind == events.SHARING_TIMER:
+        sharing.share_out(sim)
     elif _is_alive(sim, index):
         if kind != events.SEND_TIMER:
             hooks.on_timer(sim, index, kind)

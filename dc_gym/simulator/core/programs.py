@@ -10,6 +10,7 @@ from dc_gym.simulator.core.events import raise_signal, wake_at
 from dc_gym.simulator.core.fabric.connections import count_out
 from dc_gym.simulator.core.fabric.flows import join_sockets, take_sockets
 from dc_gym.simulator.core.fabric.ports import impair, meter
+from dc_gym.simulator.core.fluid import sharing
 from dc_gym.simulator.core.functions import compiled
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.ops import FINISHED, NO_JOB, Op
@@ -70,12 +71,15 @@ def _control(sim: Sim, index: int, step: Step) -> int:
     elif operation == Op.SIGNAL:
         raise_signal(sim, step.a)
     elif operation == Op.AWAIT:
-        signal = signal_at(sim.signals, step.a)
-        if signal.count < step.b + step.c * step.passes:
-            if process.next_waiter == NEVER:
-                process.next_waiter, signal.first_waiter = signal.first_waiter, index
+        if not _has_reached(sim, index, step.a, step.b + step.c * step.passes):
             return _BLOCKED
         step.passes += 1
+    elif operation == Op.TAKE:
+        if not _has_reached(sim, index, step.a, 1):
+            return _BLOCKED
+        signal_at(sim.signals, step.a).count -= 1
+    elif operation == Op.MEET:
+        return _meet(sim, index, step)
     elif operation == Op.END_JOB:
         job = job_at(sim.jobs, process.job)
         job.status, job.end = step.a, sim.now
@@ -83,6 +87,8 @@ def _control(sim: Sim, index: int, step: Step) -> int:
             count_out(sim, socket_at(sim.sockets, each))
     elif operation == Op.LIMIT_PORT:
         impair(sim, step.a, step.b, step.c != 0)
+        if sim.is_fluid:
+            sharing.review(sim)
     elif operation == Op.CHECK:
         return _NEXT if signal_at(sim.signals, step.a).count >= step.b else _FAILED
     elif operation == Op.CHECK_ACCEPTED:
@@ -93,6 +99,28 @@ def _control(sim: Sim, index: int, step: Step) -> int:
     else:
         process_at(sim.processes, step.a if operation == Op.STOP else index).stopped = True
     return _NEXT
+
+
+@compiled
+def _has_reached(sim: Sim, index: int, signal_index: int, count: int) -> bool:
+    """If not, the process is woken when the signal is next raised."""
+    process, signal = process_at(sim.processes, index), signal_at(sim.signals, signal_index)
+    if signal.count < count and process.next_waiter == NEVER:
+        process.next_waiter, signal.first_waiter = signal.first_waiter, index
+    return bool(signal.count >= count)
+
+
+@compiled
+def _meet(sim: Sim, index: int, step: Step) -> int:
+    """Only the last to come wakes the others."""
+    process, signal = process_at(sim.processes, index), signal_at(sim.signals, step.a)
+    if not process.begun:
+        process.until = (signal.count // step.b + 1) * step.b
+        if signal.count + 1 == process.until:
+            raise_signal(sim, step.a)
+        else:
+            signal.count += 1
+    return _NEXT if _has_reached(sim, index, step.a, process.until) else _BLOCKED
 
 
 @compiled

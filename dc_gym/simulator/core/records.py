@@ -30,9 +30,12 @@ SIM = record(
     algorithms settings units rounds members  # addresses, for congestion controls
     round_count round_limit answer_count records_rounds takes_turns gives_hints
     runs_to_end  # a call does not return after one step
-    is_lossless sprays ack_bytes reserved_bytes longest_rtt pausing_count is_deadlocked
+    usual_path  # of hosts that no agent steers
+    is_lossless ack_bytes reserved_bytes longest_rtt pausing_count is_deadlocked
     ingresses samples slots busy_slots appointments  # addresses, for a lossless fabric
     appointment_count appointment_capacity free_appointment
+    is_fluid found_link_count crossing_count crossing_capacity free_crossing
+    links crossings found_links found_sockets  # addresses, for the flow engine
     """,
     real="""
     queued_byte_ns  # size × time, added as a packet leaves a switch's queue and taken as it joins

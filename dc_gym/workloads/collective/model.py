@@ -14,7 +14,7 @@ from dc_gym.workloads.collective.settings import Collective
 class CollectiveModel(Model[Collective]):
     def build(self) -> None:
         job, plan, ranks = self.job, self.plan, len(self.job.hosts)
-        self._exchanges = job.exchanges()
+        self._exchanges, self._width = job.exchanges(), job.connections or 1
         self._rank_done, self._round_done = plan.signal(), plan.signal(job.rounds)
         outgoing, incoming = self._connect()
         for rank, host in enumerate(job.hosts):
@@ -31,15 +31,15 @@ class CollectiveModel(Model[Collective]):
     def _connect(self) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
         """By rank, the sockets that it sends on and those that it receives on."""
         hosts, listener = self.job.hosts, self.plan.process(self.index)
-        outgoing, incoming = defaultdict(list), defaultdict(list)
+        outgoing, incoming = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
         for rank, host in enumerate(hosts):
             for target in self.job.targets(rank):
-                [ours], [theirs] = self.plan.connections(
-                    self.index, [host], hosts[target], counts_delivery=(False, True)
+                ours, theirs = self.plan.connections(
+                    self.index, [host] * self._width, hosts[target], counts_delivery=(False, True)
                 )
-                listener.do(Op.LISTEN, theirs, theirs + 1)
-                outgoing[rank].append(ours)
-                incoming[target].append(theirs)
+                listener.do(Op.LISTEN, theirs.start, theirs.stop)
+                outgoing[rank] += ours
+                incoming[target] += theirs
         return outgoing, incoming
 
     def _compute(self, began: int, ready: int) -> None:
@@ -62,8 +62,8 @@ class CollectiveModel(Model[Collective]):
                 process.do(Op.AWAIT, ready, number, len(self._exchanges))
                 with process.repeated(steps):
                     process.compute(self.hardware.turn_seconds)
-                    for socket in outgoing:
-                        process.do(Op.SEND, socket, chunk_bytes)
-                    for socket in incoming:
-                        process.do(Op.RECEIVE, socket, chunk_bytes)
+                    for operation, sockets in ((Op.SEND, outgoing), (Op.RECEIVE, incoming)):
+                        for place, socket in enumerate(sockets):
+                            if part_bytes := (chunk_bytes + place % self._width) // self._width:
+                                process.do(operation, socket, part_bytes)
             process.do(Op.SIGNAL, self._rank_done)

@@ -27,8 +27,15 @@ from dc_gym.workloads.collective.model_sizes import MODELS, model_named, plain, 
 Operation = Literal["allreduce", "allgather", "reduce_scatter", "all_to_all"]
 
 MAX_BUCKETS = 4096
-_MAX_ALL_TO_ALL_HOSTS = 256
+MAX_ALL_TO_ALL_HOSTS = 256
 _BACKWARD_SHARE = 2 / 3  # of `compute`: a backward pass takes about twice the forward one
+
+
+Connections = Annotated[Count, Field(le=64)]  # between two ranks, each of which ECMP routes anew
+
+
+def ring_steps(operation: Operation, ranks: int) -> int:
+    return {"allreduce": 2 * (ranks - 1), "all_to_all": 1}.get(operation, ranks - 1)
 
 
 class Bucket(Section):
@@ -74,6 +81,7 @@ class Collective(Job):
     size_bytes: Size = Field(alias="size")  # of the whole tensor, of which each rank has a chunk
     compute_seconds: Delay = Field(0.0, alias="compute")
     rounds: Count = Field(10, le=1_000_000)
+    connections: Connections | None = None
     buckets: (
         Annotated[Buckets, PlainValidator(_read_buckets), PlainSerializer(_write_buckets)] | None
     ) = None
@@ -118,8 +126,8 @@ class Collective(Job):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         refuse_repeats(self.hosts, "hosts")
-        if self.op == "all_to_all" and len(self.hosts) > _MAX_ALL_TO_ALL_HOSTS:
-            problem = f"is past all_to_all's limit of {_MAX_ALL_TO_ALL_HOSTS} hosts"
+        if self.op == "all_to_all" and len(self.hosts) > MAX_ALL_TO_ALL_HOSTS:
+            problem = f"is past all_to_all's limit of {MAX_ALL_TO_ALL_HOSTS} hosts"
             raise FieldError(f"{problem}; remove some", "hosts")
         if isinstance(self.buckets, tuple):
             self._check_listed(self.buckets)
@@ -139,6 +147,12 @@ class Collective(Job):
             last = format_seconds(buckets[-1].ready_seconds)
             raise FieldError(f"must end when the last bucket is ready; write {last}", "compute")
 
+    def check_emulated(self) -> None:
+        if (self.connections or 1) > 1:
+            raise FieldError(
+                "can only be simulated; use the sim back end, or remove it", "connections"
+            )
+
     def targets(self, rank: int) -> list[int]:
         """The ranks that it sends to: the next one in a ring, or all from the next one on."""
         ranks = len(self.hosts)
@@ -148,7 +162,7 @@ class Collective(Job):
     def exchanges(self) -> list[Exchange]:
         """What every rank does in every round."""
         ranks = len(self.hosts)
-        steps = {"allreduce": 2 * (ranks - 1), "all_to_all": 1}.get(self.op, ranks - 1)
+        steps = ring_steps(self.op, ranks)
         return [Exchange(ready, steps, -(-size // ranks)) for size, ready in self._buckets()]
 
     def _buckets(self) -> list[tuple[int, float]]:

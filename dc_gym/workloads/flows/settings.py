@@ -84,6 +84,7 @@ class Flows(Job):
     reports_progress: ClassVar = False  # its flows stand for many programs
     host_keys: ClassVar = ("hosts",)
     draws_anew: ClassVar = True
+    studies_in_tcp: ClassVar = "TCP's slow start"
     _source: Distribution | Arrivals = PrivateAttr()
     _goes_by_names: bool = PrivateAttr(False)
 

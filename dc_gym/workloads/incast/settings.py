@@ -30,6 +30,7 @@ class Incast(Job):
 
     emulated_by: ClassVar = "dc_gym.workloads.incast.run:IncastRun"
     simulated_by: ClassVar = "dc_gym.workloads.incast.model:IncastModel"
+    studies_in_tcp: ClassVar = "an incast's losses"
     host_keys: ClassVar = ("receiver", "senders")
     keeps_connections: ClassVar = True
     in_rounds: ClassVar = True

@@ -57,6 +57,7 @@ class Matrix(Job):
     emulated_by: ClassVar = "dc_gym.workloads.matrix.run:MatrixRun"
     simulated_by: ClassVar = "dc_gym.workloads.matrix.model:MatrixModel"
     reports_progress: ClassVar = False  # its flows stand for many programs
+    studies_in_tcp: ClassVar = "the losses and queues that a matrix measures"
     _rows: tuple[Flow, ...] = PrivateAttr(())
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from dc_gym.simulator.core.records import Host, Sim, port_at
 @compiled
 def set_controls(sim: Sim, host: Host, cap_bps: float, priority_class: int, path: float) -> None:
     """Its links share the cap as they share its rate."""
-    host.priority_class, host.path = priority_class, path
+    host.priority_class, host.path = priority_class, path or sim.usual_path
     host.marked_class = priority_class if sim.honours_classes else 0
     if host.cap_bps != cap_bps:
         host.cap_bps = cap_bps

@@ -49,16 +49,22 @@ def last_hop(sim: Sim, hop: int) -> int:
     return hop
 
 
+@inlined
+def last_edge(sim: Sim, last: int) -> int:
+    """The switch that a route's last hop leaves."""
+    return _far_end(sim, port_at(sim.ports, hop_at(sim.route_hops, last).port).reverse)
+
+
 @compiled
 def steered(sim: Sim, switch: int, hop: int, path: float) -> tuple[int, float]:
     """The port to take in place of a route's hop, and what is left of `path` for the next choice.
 
-    A path is a number above 0 and up to 1. It picks among the ways in equal parts, in port order.
+    A path is a number between 0 and 1. It picks among the ways in equal parts, in port order.
     """
-    last = hop_at(sim.route_hops, last_hop(sim, hop)).port + 0
-    ways = ways_to(sim, switch, _far_end(sim, port_at(sim.ports, last).reverse))
+    last = last_hop(sim, hop)
+    ways = ways_to(sim, switch, last_edge(sim, last))
     if not ways.count:
-        return last, path
+        return hop_at(sim.route_hops, last).port + 0, path
     way = min(int(path * ways.count), ways.count - 1)
     return hop_at(sim.way_ports, ways.first + way).port + 0, max(path * ways.count - way, 1e-9)
 

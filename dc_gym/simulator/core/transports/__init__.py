@@ -5,4 +5,4 @@ its sockets starts from. It keeps fields of its own in the spare room of sockets
 `memory.extended`.
 """
 
-NAMES = ("tcp", "udp", "roce")
+NAMES = ("tcp", "udp", "roce", "fluid")

@@ -19,7 +19,7 @@ PACKET_FIELDS = joined(
     record(path=np.float32),  # see `routes.steered`; 0 keeps to its socket's route
 )
 PACKET = extended(records.PACKET, PACKET_FIELDS)
-TELEMETRY, FIRST_TRANSPORT_FLAG = (records.FIRST_TRANSPORT_FLAG << n for n in range(2))
+TELEMETRY, UNORDERED, FIRST_TRANSPORT_FLAG = (records.FIRST_TRANSPORT_FLAG << n for n in range(3))
 
 # What one class holds in a switch of the packets that came from one port.
 INGRESS = record(

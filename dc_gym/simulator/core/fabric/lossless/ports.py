@@ -1,10 +1,17 @@
 """Ports that pause. They mark a packet as it leaves, by the queue that is behind it."""
 
+from dc_gym.host.actions import SPRAYED
 from dc_gym.simulator.core import calendar
 from dc_gym.simulator.core.chance import uniform
 from dc_gym.simulator.core.fabric import classes
 from dc_gym.simulator.core.fabric.lossless import pfc
-from dc_gym.simulator.core.fabric.lossless.fields import TELEMETRY, Packet, packet_at, sample_at
+from dc_gym.simulator.core.fabric.lossless.fields import (
+    TELEMETRY,
+    UNORDERED,
+    Packet,
+    packet_at,
+    sample_at,
+)
 from dc_gym.simulator.core.fabric.ports import count_queued, count_sent_by_job, drop
 from dc_gym.simulator.core.fabric.routes import steered
 from dc_gym.simulator.core.functions import compiled, inlined
@@ -32,7 +39,9 @@ def send(sim: Sim, socket_index: int, index: int) -> None:
         host = host_at(sim.hosts, socket.host)
         packet.socket, packet.receiver, packet.hop = socket_index, socket.peer, socket.route
         packet.priority_class, packet.load, packet.load_ns = host.marked_class, 0, 0
-        packet.path = uniform(sim) if sim.sprays else host.path
+        packet.path = host.path
+        if host.path == SPRAYED:
+            packet.path, packet.flags = uniform(sim), packet.flags | UNORDERED
         socket.packets_out += 1
         forward(sim, index, socket.link)
 

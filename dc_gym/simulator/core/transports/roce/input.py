@@ -4,6 +4,7 @@ from dc_gym.simulator.core import calendar
 from dc_gym.simulator.core.congestion import hooks
 from dc_gym.simulator.core.events import wake_waiter
 from dc_gym.simulator.core.fabric.flows import end_flow
+from dc_gym.simulator.core.fabric.lossless.fields import UNORDERED
 from dc_gym.simulator.core.fabric.lossless.ports import send_ack
 from dc_gym.simulator.core.fabric.packets import new_packet, return_row
 from dc_gym.simulator.core.functions import compiled, inlined
@@ -32,11 +33,11 @@ def on_packet(sim: Sim, index: int, packet_index: int) -> None:
 
 @compiled
 def _on_data(sim: Sim, index: int, packet: RocePacket) -> None:
-    """After a gap it takes nothing and complains once, unless the fabric sprays."""
+    """After a gap it takes nothing and complains once, unless the packet was sprayed."""
     socket, flags = socket_at(sim.sockets, index), packet.flags & ECN_MARKED
     if packet.first_byte <= socket.received_bytes:
         _take_up_to(sim, socket, packet.end_byte)
-    elif sim.sprays:
+    elif packet.flags & UNORDERED:
         _keep_early(sim, socket, packet.first_byte, packet.end_byte)
     elif socket.nacked_byte != socket.received_bytes:
         socket.nacked_byte, flags = socket.received_bytes, flags | NACK

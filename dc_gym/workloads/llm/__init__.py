@@ -1,0 +1,1 @@
+"""Training a large language model, with tensor, pipeline, data and expert parallelism."""
