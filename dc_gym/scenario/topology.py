@@ -163,6 +163,8 @@ class Topology:
 
     def ports_towards(self, switch: str, edge: str) -> list[Port]:
         """The ports of `switch` that lead one hop closer to an edge switch."""
+        if (switch, edge) in self.port_index:  # a spine has too many ports to look through
+            return [self.ports[self.port_index[switch, edge]]]
         if (switch, edge) not in self._towards:
             hops = self.hops_to_edge[edge]
             closer = (p for p in self.ports_of[switch] if hops.get(p.peer) == hops[switch] - 1)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from dc_gym.workloads.llm.settings import Llm
 # move the same bytes, and are enough to make the fast links wait for a slow one.
 _MOST_STEPS_BETWEEN_SERVERS = 4
 _STEP_SECONDS = 1e-6  # the latency of each real step
-_MOST_BLOCKS = 4  # into which layers are joined, if all that they wait for stays in a server
+_GRADIENT_BUCKETS = 4
 
 
 class _Rank(NamedTuple):
@@ -52,7 +53,7 @@ class LlmModel(Model[Llm]):
         job, plan, layout = self.job, self.plan, self.job.layout
         self._sockets: dict[tuple[object, str, str], list[tuple[int, int]]] = {}
         self._rings: dict[tuple[bool, Operation, range], _Ring] = {}
-        self._listener, self._blocks = plan.process(self.index), self._block_count()
+        self._listener = plan.process(self.index)
         self._openers = {host: self.worker(host) for host in job.hosts}
         opened, rank_done = plan.signal(), plan.signal()
         self._round_done = plan.signal(job.rounds)
@@ -84,15 +85,18 @@ class LlmModel(Model[Llm]):
             results["exposed_seconds"] = max(float(exposed), 0.0)
         return results
 
-    def _block_count(self) -> int:
+    @cached_property
+    def _waits_for_network(self) -> bool:
+        """In each layer. If not, it is all the same how computing and collectives alternate."""
         load, layout = self.job.load, self.job.layout
-        layers = max(load.layers // layout.interleave, 1)
-        groups = {
-            layout.group_of(rank, group)
-            for _, group in (*load.forward, *load.backward, *load.prefetched)
-            for rank in range(layout.gpus)
-        }
-        return layers if any(map(self._spans_servers, groups)) else min(layers, _MOST_BLOCKS)
+        names = {group for _, group in (*load.forward, *load.backward, *load.prefetched)}
+        groups = {layout.group_of(rank, name) for name in names for rank in range(layout.gpus)}
+        return any(map(self._spans_servers, groups))
+
+    @cached_property
+    def _blocks(self) -> int:
+        layers = max(self.job.load.layers // self.job.layout.interleave, 1)
+        return layers if self._waits_for_network else min(layers, _GRADIENT_BUCKETS)
 
     def _spans_servers(self, ranks: range) -> bool:
         return len({self.scenario.topology.server_of(self.job.hosts[rank]) for rank in ranks}) > 1
@@ -106,15 +110,17 @@ class LlmModel(Model[Llm]):
         )
         for _, socket in (sockets := self._connect(stride, before, host) if each.receives else []):
             rank.main.do(Op.RECEIVE, socket, math.ceil(load.boundary_bytes / len(sockets)))
-        parts = self._blocks * layout.interleave
+        overlaps = load.prefetched or load.each_backward or each.is_last
+        blocks = self._blocks if overlaps or self._waits_for_network else 1
+        parts = blocks * layout.interleave
         if load.prefetched:
             self._issue(rank, load.prefetched, parts, is_awaited=True)
-            with rank.repeated(self._blocks - 1):
+            with rank.repeated(blocks - 1):
                 rank.main.do(Op.TAKE, rank.done)
                 self._issue(rank, load.prefetched, parts, is_awaited=True)
                 self._block(rank, each, parts)
             rank.main.do(Op.TAKE, rank.done)
-        with rank.repeated(1 if load.prefetched else self._blocks):
+        with rank.repeated(1 if load.prefetched else blocks):
             self._block(rank, each, parts)
         for socket, _ in (sockets := self._connect(stride, host, after) if each.sends else []):
             rank.main.do(Op.SEND, socket, math.ceil(load.boundary_bytes / len(sockets)))
