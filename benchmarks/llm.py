@@ -103,7 +103,7 @@ def iteration(row, efficiency, faster=1):
 def public():
     """Fits each GPU's efficiency to every third of its rows, and tests it on the others."""
     rows = list(csv.DictReader(Path(__file__).with_name("llm_iterations.csv").read_text().split()))
-    for gpu, (_, efficiency) in GPUS.items():
+    for gpu, (*_, efficiency) in GPUS.items():
         own = [row for row in rows if row["gpu"] == gpu]
         for _ in range(3):
             ratios = [iteration(row, efficiency)[0] / float(row["seconds"]) for row in own[::3]]

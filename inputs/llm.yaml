@@ -1,5 +1,6 @@
 description: A 7B model trains on four servers in two racks; docs/llm.md asks what the network costs it
 transport: roce
+congestion_control: none  # PFC alone, which the flow engine matches best
 mtu: 4096
 topology: {kind: rails, servers: 8, gpus: 8, rate: 200Gbit, servers_per_leaf: 4}
 jobs:

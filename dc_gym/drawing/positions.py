@@ -33,28 +33,29 @@ def _peers(topology: Topology, node: str) -> list[str]:
 
 
 def _tiers(topology: Topology) -> dict[str, int]:
-    """Each node's distance from the nearest host."""
+    """Each node's distance from the nearest host. A switch inside a server stands below them."""
     edges = topology.hops_to_edge.values()
-    switches = {switch: 1 + min(hops[switch] for hops in edges) for switch in topology.switches}
+    switches = {s: 1 + min(hops.get(s, -2) for hops in edges) for s in topology.switches}
     return dict.fromkeys(topology.hosts, 0) | switches
 
 
 def _in_rows(topology: Topology, tiers: dict[str, int]) -> Positions:
     switch_order = {switch: index for index, switch in enumerate(topology.switches)}
     rows = defaultdict(list)
-    rows[0] = sorted(topology.hosts, key=lambda host: switch_order[topology.edge_switch(host)])
+    below = topology.server_of if topology.inner_ports else topology.edge_switch
+    rows[0] = sorted(topology.hosts, key=lambda host: switch_order.get(below(host), -1))
     for switch in topology.switches:
         rows[tiers[switch]].append(switch)
-    xs = _spaced(rows[0])
-    for tier in range(1, len(rows)):
+    xs, nearest = _spaced(rows[0]), min(rows.keys() - {0})
+    for tier in sorted(rows.keys() - {0}):
         over_peers = {
-            switch: fmean(xs[peer] for peer in _peers(topology, switch) if tiers[peer] < tier)
+            switch: fmean(xs[p] for p in _peers(topology, switch) if abs(tiers[p]) < abs(tier))
             for switch in rows[tier]
         }
         # Upper switches often share their peers, and would then share a place too.
         in_order = sorted(over_peers, key=lambda switch: round(over_peers[switch], 9))
-        xs |= over_peers if tier == 1 else _spaced(in_order)
-    return {node: (x, 1 - tiers[node] / (len(rows) - 1)) for node, x in xs.items()}
+        xs |= over_peers if tier == nearest else _spaced(in_order)
+    return {node: (x, (max(rows) - tiers[node]) / (len(rows) - 1)) for node, x in xs.items()}
 
 
 def _spaced(nodes: list[str]) -> dict[str, float]:

@@ -94,7 +94,7 @@ class IsolatedAgent:
         with self._own, self._guard("reset"):  # closed, or jobs that it started would run on
             self._agent.reset(seed)
         self._take_on_overrides()
-        self._env.task.accept(self._own.task.widest_action)
+        self._env.task.accepted |= self._own.task.accepted
         self._seed, self._started = seed, False
 
     def act(self, observation: Any, info: dict[str, Any]) -> ArrayLike:

@@ -27,11 +27,11 @@ from dc_gym.task.views import TIER_ROWS
 
 Vector = NDArray[np.float32]
 
+_ACTION_OF_SHAPE = {HOST_SHAPES[name]: name for name in ACTIONS[1:]}
+
 
 class Task:
     """It follows one env's episode, as a batch of one. The spaces fit each of the examples."""
-
-    widest_action: ActionName = "cap"  # it takes that too; see `accept`
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class Task:
         self.examples, self._batch = examples, Batch(1, examples)
         self.pays_each_host = pays_each_host
         self.action, self.tier = checked_action(action), checked_tier(tier)
+        self.accepted: set[ActionName] = set()
         self.accept(self.action)
         if self.tier != "cluster" and observation != "default":
             fix = "leave it out, and wrap the env to change its rows"
@@ -65,7 +66,7 @@ class Task:
             raise InputError(
                 "action: only RoCE's packets can be given paths; set `transport: roce`"
             )
-        self.widest_action = max(self.widest_action, action, key=ACTIONS.index)
+        self.accepted.add(action)
 
     def load_kernels(self) -> None:
         """Compile now what an episode would, and leave the one under way alone."""
@@ -88,11 +89,11 @@ class Task:
 
     def controls(self, action: ArrayLike) -> Controls:
         """The action may have room for the largest network, or for just this episode's hosts."""
-        is_widest = getattr(action, "shape", (0,))[1:] == HOST_SHAPES[self.widest_action] != ()
+        name = _ACTION_OF_SHAPE.get(getattr(action, "shape", ())[1:])
         hosts, most = len(self._seen.host_cap_bps), self._batch.most_hosts
         if hosts < most == length_hint(action):
             action = action[:hosts]  # type: ignore[index]
-        name = self.widest_action if is_widest else self.action
+        name = name if name in self.accepted else self.action
         return controls_of(action, name, (hosts,), self._batch)
 
     def step(self, now: Counters) -> tuple[Vector, Floats | float]:

@@ -22,6 +22,7 @@ from dc_gym.training.recipe import Recipe
 _LEAST_SPREAD = 0.01
 _INPUT_GAIN = 2.0  # the fields vary by much less than 1
 _WHITE_DEVIATION = 0.7
+_SPRAYING_OUTPUT = 1.5  # where a path starts. From 0, every host would take the same spine
 
 
 class SharedSettings(Section):
@@ -54,6 +55,7 @@ class SharedModule(TorchRLModule, ValueFunctionAPI):
         with torch.no_grad():
             last.weight *= 0.01
             last.bias.zero_()
+            last.bias[2 : self.values_per_host] = _SPRAYING_OUTPUT
             last.bias[self.values_per_host :] = math.log(settings.exploration - _LEAST_SPREAD)
 
     def whiten(self, rows: Tensor, least_deviation: float) -> None:

@@ -1,5 +1,6 @@
 description: Eight LLM jobs on scattered servers share 256 GPUs, under spines oversubscribed 2 to 1
 transport: roce
+congestion_control: none  # PFC alone, which the flow engine matches best
 mtu: 4096
 topology: {kind: rails, servers: 32, gpus: 8, rate: 200Gbit, servers_per_leaf: 8, spines: 4}
 time_limit: 120s

@@ -1,5 +1,6 @@
 description: Twelve LLM jobs arrive over time on 128 GPUs, under spines oversubscribed 2 to 1
 transport: roce
+congestion_control: none  # PFC alone, which the flow engine matches best
 mtu: 4096
 topology: {kind: rails, servers: 16, gpus: 8, rate: 200Gbit, servers_per_leaf: 4, spines: 2}
 time_limit: 300s

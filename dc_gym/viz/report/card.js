@@ -82,6 +82,7 @@ function card(episode, detail, network, hasNamesake) {
   const score = episode.score_seconds === null ? "No score" : `Score ${duration(episode.score_seconds)}${penalties}`;
   const worst = episode.worst_slowdown === null ? [] : [`worst job ${episode.worst_slowdown.toFixed(2)}× its simulated time alone`];
   const figures = episode.crash === null ? [score, ...worst, `${count(episode.drops)} drops`] : [];
+  if (detail?.timeline.pauses) figures.push(`ports paused for ${duration(detail.timeline.pauses.seconds)} in all`);
   const which = episode.policy ? `policy ${episode.policy}` : `run ${episode.run}`;
   if (hasNamesake) figures.push(which);
   const save = (chart) => saveChart(chart, episode, hasNamesake ? `${episode.agent}, ${which}` : episode.agent);

@@ -1,4 +1,4 @@
-// One episode over time: jobs, caps, classes, throughput, queues, round trips and drops on one time axis.
+// One episode over time: jobs, caps, classes, throughput, queues, pauses, round trips and drops on one time axis.
 "use strict";
 
 const JOB_COLOURS = ["#5b4b9a", "#17837a", "#a0662b", "#a8467e", "#55702a", "#48657f"];
@@ -6,6 +6,8 @@ const CAP_COLOURS = [[0, "#06372a"], [0.25, "#1b9e77"], [0.6, "#9ad8c2"], [1, "#
 const CAP_KEY = CAP_COLOURS.map(([share, colour]) => `<span style="color:${colour}">■</span> ${percent(share)}`);
 const CLASS_COLOURS = ["#e9e4f6", "#bcb0e2", "#8570c4", "#3f2d7d"]; // as with caps, darker is held back
 const CLASS_KEY = CLASS_COLOURS.map((colour, index) => `<span style="color:${colour}">■</span> ${index}`);
+const PAUSE_COLOURS = [[0, "#fbf4e9"], [0.01, "#f5d9a8"], [0.5, "#dd8a2c"], [1, "#7a3a06"]];
+const PAUSE_KEY = PAUSE_COLOURS.slice(1).map(([share, colour]) => `<span style="color:${colour}">■</span> ${percent(share)}`);
 // From the top down. One that `needs` a series is drawn only if a card on show has it.
 const PANELS = [
   { axis: "yaxis", title: "Jobs and their rounds", pixels: 80 },
@@ -13,6 +15,7 @@ const PANELS = [
   { axis: "yaxis6", title: `Priority classes  ${CLASS_KEY.join("  ")} (last)`, pixels: 104, needs: "classes" },
   { axis: "yaxis3", title: "Delivered to all hosts", pixels: 88, unit: "rate" },
   { axis: "yaxis4", title: "Longest switch queue", pixels: 80, unit: "queue" },
+  { axis: "yaxis8", title: `Time paused by PFC  ${PAUSE_KEY.join("  ")}`, pixels: 150, needs: "pauses" },
   { axis: "yaxis7", title: "Longest round trip", pixels: 64, unit: "rtt", needs: "peak_rtt_ms" },
   { axis: "yaxis5", title: "Drops a second", pixels: 78 },
 ];
@@ -144,6 +147,19 @@ function classesTrace(timeline, hosts) {
   };
 }
 
+// A row for each paused port. The earliest are on top, so pauses spread downwards.
+function pausesTrace(timeline) {
+  const { ports, percent: z } = timeline.pauses ?? { ports: ["none"], percent: [timeline.drops.map(() => 0)] };
+  return {
+    ...capsTrace(timeline, []),
+    yaxis: "y8",
+    z,
+    colorscale: PAUSE_COLOURS,
+    text: ports.map((name) => Array(timeline.drops.length).fill(plotlyText(name))),
+    hovertemplate: "%{text}: paused %{z}% of the time at %{x:.6~f} s<extra></extra>",
+  };
+}
+
 // A value holds for the stretch that ends at its time.
 function stairs(timeline, yaxis, values, colour, hover, more = {}) {
   return {
@@ -223,7 +239,9 @@ function panelTitle({ axis, title, unit }, scales, jobCount, rowCount) {
 function chartLayout({ jobs, timeline }, hosts, scales, { simulated, range, rows, chosen }) {
   const upTo = (most) => ({ range: [0, 1.06 * most], nticks: 4, exponentformat: "SI" });
   const [jobNames, hostNames] = [rows.map((index) => jobs[index].name), hosts.map((host) => host.name)];
-  const left = 12 + 6.2 * largest([6, ...[...jobs, ...hosts].map(({ name }) => rowLabel(name).length)]);
+  const pausedNames = timeline.pauses?.ports ?? ["none"];
+  const names = [...[...jobs, ...hosts].map(({ name }) => name), ...pausedNames];
+  const left = 12 + 6.2 * largest([6, ...names.map((name) => rowLabel(name).length)]);
   const axes = {
     yaxis: namedRows(jobNames, MOST_JOB_ROWS, Math.min(jobs.length, MOST_JOB_ROWS)),
     yaxis2: namedRows(hostNames, 8),
@@ -232,6 +250,7 @@ function chartLayout({ jobs, timeline }, hosts, scales, { simulated, range, rows
     yaxis5: upTo(scales.dropRate),
     yaxis6: namedRows(hostNames, 8),
     yaxis7: upTo(scales.rtt.most),
+    yaxis8: namedRows(pausedNames, 12),
   };
   const panels = stacked(scales.panels);
   const common = { fixedrange: true, zeroline: false, gridcolor: COLOURS.rule, ticklabelstandoff: 4 };
@@ -265,6 +284,7 @@ function drawChart(node, detail, network, scales, shown) {
     ...rows.map((index, row) => eventTrace(jobs[index], row)),
     capsTrace(timeline, hosts),
     ...(scales.panels.some(({ needs }) => needs === "classes") ? [classesTrace(timeline, hosts)] : []),
+    ...(scales.panels.some(({ needs }) => needs === "pauses") ? [pausesTrace(timeline)] : []),
     ...seriesTraces(timeline, scales),
   ];
   node.style.height = `${MARGIN.t + plotPixels(scales.panels) + MARGIN.b}px`;

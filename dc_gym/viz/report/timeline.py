@@ -16,6 +16,7 @@ from dc_gym.scenario.topology import Topology
 
 _BATCH_VALUES = 500_000
 _MAX_CAP_CELLS = 260_000  # hosts × points
+_MOST_PAUSED = 64  # ports
 
 
 class Growth(NamedTuple):
@@ -125,6 +126,7 @@ class _Thinning:
             "drops": np.add.reduceat(drops, firsts).tolist(),
             "classes": self._commonest_classes(),
             "peak_rtt_ms": self._longest_round_trips_ms(),
+            "pauses": self._pauses(point_seconds),
             "late": self._late(step_seconds),
             # The switches' ports, and for `use` then each host's own.
             "port_use": use.round(3).tolist(),
@@ -175,6 +177,22 @@ class _Thinning:
         steps = self._point_sums(is_in, len(self._topology.hosts), CLASS_COUNT)
         classes: list[list[int]] = steps.argmax(axis=2).T.tolist()
         return classes
+
+    def _pauses(self, point_seconds: NDArray[np.float64]) -> dict[str, Any] | None:
+        """The ports that were paused longest, in the order in which that began, or None."""
+        column, topology = "port_pause_seconds", self._topology
+        if not self._has(column) or not (totals := self._counter(column, slice(0))[1]).any():
+            return None
+        longest = np.argsort(-totals, kind="stable")[: min(np.count_nonzero(totals), _MOST_PAUSED)]
+        so_far = np.concatenate([rows[:, longest] for rows in _batches(self._file, column)])
+        shares = np.diff(so_far[self._lasts], axis=0, prepend=0) / point_seconds[:, None]
+        order = np.argsort((so_far > 0).argmax(axis=0), kind="stable")
+        pausing = [topology.ports[index] for index in longest[order]]
+        return {
+            "ports": [f"{port.peer} → {port.node}" for port in pausing],
+            "percent": np.ceil(100 * shares[:, order].T - 1e-6).astype(int).tolist(),
+            "seconds": float(totals.sum()),
+        }
 
     def _longest_round_trips_ms(self) -> list[float] | None:
         if not self._has("host_rtt_seconds"):

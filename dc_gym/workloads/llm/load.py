@@ -6,13 +6,16 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dc_gym.workloads.collective.settings import Operation
-from dc_gym.workloads.llm.transformers import Dimensions
+from dc_gym.workloads.llm.transformers import Dimensions, Gpu
 
 Group = Literal["tensor", "data", "expert", "expert_data"]
 Recompute = Literal["none", "selective", "full"]
 Exchanges = Mapping[tuple[Operation, Group], float]  # the bytes of the whole tensors
 
 _VALUE_BYTES = 2  # of a weight, a gradient or an activation
+# A layer keeps 34 bytes for each token and hidden unit (Korthikanti et al., 2022), and its forward
+# pass writes and reads each of them once.
+_TOUCHED_BYTES = 2 * 34
 
 
 class Layout(NamedTuple):
@@ -81,7 +84,7 @@ def transformer_load(
     *,
     micro_batch: int,
     sequence: int,
-    flops: float,
+    gpu: Gpu,
     recompute: Recompute,
     fsdp: bool,
 ) -> Load:
@@ -89,9 +92,11 @@ def transformer_load(
     layers, tokens = model.layers // layout.pipeline, micro_batch * sequence
     embedding = model.vocabulary * model.hidden / layout.pipeline
     active = model.attention_parameters + model.experts_per_token * model.expert_parameters
-    seconds_each = tokens / layout.tensor / flops
+    seconds_each = tokens / layout.tensor / gpu.flops / gpu.efficiency
     scores_seconds = layers * 4 * sequence * model.hidden * seconds_each
-    layers_seconds = layers * 2 * active * seconds_each + scores_seconds
+    # Norms, sums and activations wait for memory. That counts as the operations it has time for.
+    waiting = _TOUCHED_BYTES * model.hidden * gpu.flops / gpu.memory_bytes_per_second
+    layers_seconds = layers * (2 * active + waiting) * seconds_each + scores_seconds
     forward_seconds = layers_seconds + 2 * embedding * seconds_each
     again_seconds = {"none": 0, "selective": scores_seconds, "full": layers_seconds}[recompute]
 

@@ -172,7 +172,7 @@ class Llm(Job):
             self.layout,
             micro_batch=self.micro_batch or 1,
             sequence=self.sequence or _SEQUENCE,
-            flops=gpu.flops * (self.efficiency or gpu.efficiency),
+            gpu=gpu._replace(efficiency=self.efficiency or gpu.efficiency),
             recompute=self.recompute or "none",
             fsdp=bool(self.fsdp),
         )

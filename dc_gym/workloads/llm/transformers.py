@@ -55,7 +55,9 @@ MODELS = {
 
 class Gpu(NamedTuple):
     flops: float  # a second, at its peak for dense 16-bit matrices
-    efficiency: float  # `python -m benchmarks.llm public` fits it
+    memory_bytes_per_second: float
+    efficiency: float  # the share of both that it reaches
 
 
-GPUS = {"a100": Gpu(312e12, 0.6), "h100": Gpu(989e12, 0.5)}
+# `python -m benchmarks.llm public` fits the efficiencies.
+GPUS = {"a100": Gpu(312e12, 2.0e12, 0.65), "h100": Gpu(989e12, 3.35e12, 0.595)}

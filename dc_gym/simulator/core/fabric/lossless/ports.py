@@ -47,11 +47,11 @@ def send(sim: Sim, socket_index: int, index: int) -> None:
 
 
 @inlined
-def send_ack(sim: Sim, socket_index: int, size_bytes: int, queues: bool) -> int:
+def send_ack(sim: Sim, socket_index: int, size_bytes: int) -> int:
     """Returns when an acknowledgement that leaves now arrives, or NONE if it is lost.
 
-    It takes its time from all the ports on its way at once, which halves the events. It goes
-    ahead of their queues, unless it `queues`: then it waits as long as they are now.
+    It takes its time from all the ports on its way at once, which halves the events. It leaves its
+    host first, and waits in each switch for as long as the first class's queue is now.
     """
     socket, at = socket_at(sim.sockets, socket_index), sim.now + 0
     count_sent_by_job(sim, socket_index, size_bytes)
@@ -62,8 +62,8 @@ def send_ack(sim: Sim, socket_index: int, size_bytes: int, queues: bool) -> int:
             port.drops += 1
             return NONE
         at += _occupy(sim, port, size_bytes) - sim.now + port.delay
-        if queues and not port.on_host:
-            at += int(port.queue_bytes * port.ns_per_byte)
+        if not port.on_host:
+            at += int(classes.queue_bytes(sim, port_index, 0) * port.ns_per_byte)
         hop += 1
         port_index = hop_at(sim.route_hops, hop).port + 0
     return int(at)

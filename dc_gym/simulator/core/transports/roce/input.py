@@ -44,8 +44,7 @@ def _on_data(sim: Sim, index: int, packet: RocePacket) -> None:
     else:
         return
     telemetry_bytes = socket.header_bytes - (sim.frame_bytes - sim.mss_bytes)
-    # HPCC's experiments leave its acknowledgements in the queues of its data.
-    at = send_ack(sim, index, sim.ack_bytes + telemetry_bytes, socket.uses_telemetry != 0)
+    at = send_ack(sim, index, sim.ack_bytes + telemetry_bytes)
     ack_index = NONE if at == NONE else new_packet(sim)
     if ack_index != NONE and not sim.exhausted:
         ack = packet_at(sim.packets, ack_index)
