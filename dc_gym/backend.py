@@ -33,12 +33,13 @@ class Abilities:
     wall_clock: bool  # time passes between steps too, so it needs idle cores and never repeats
     batches: bool  # one process steps many envs in one call
     compiles: bool = False  # its first use on a machine waits for a compiler
+    is_fluid: bool = False  # it shares out links, and moves no packets
     label: str = "simulated"  # that its figures carry
 
 
 EMULATOR = Abilities("mininet", simulated=False, wall_clock=True, batches=False, label="emulated")
 SIMULATOR = Abilities("sim", simulated=True, wall_clock=False, batches=True, compiles=True)
-FLOW_ENGINE = replace(SIMULATOR, name="flow", label="simulated by the flow engine")
+FLOW_ENGINE = replace(SIMULATOR, name="flow", is_fluid=True, label="simulated by the flow engine")
 BackendName = Literal["sim", "mininet", "flow"]
 BACKENDS = {backend.name: backend for backend in (EMULATOR, SIMULATOR, FLOW_ENGINE)}
 

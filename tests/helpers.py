@@ -23,6 +23,12 @@ def star(*jobs, hosts=4, rate="50Mbit", buffer="256kB", **settings):
     return {"topology": topology, "jobs": list(jobs), **settings}
 
 
+def roce(*jobs, hosts=4, rate="100Gbit", **settings):
+    topology = {"kind": "star", "hosts": hosts, "rate": rate}
+    usual = {"transport": "roce", "topology": topology, "step": "100us", "time_limit": "1s"}
+    return usual | {"jobs": list(jobs), **settings}
+
+
 def transfer(size="200kB", src="h0", dst="h1", **settings):
     return {"kind": "transfer", "src": src, "dst": dst, "size": size, **settings}
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dc_gym.backend import FLOW_ENGINE, Counters, JobState, abilities_of
+from dc_gym.backend import Counters, JobState, abilities_of
 from dc_gym.diagnose.post_mortem import post_mortem
 from dc_gym.env.agents import Agent, load_agent
 from dc_gym.env.datacenter import DataCenterEnv
@@ -105,7 +105,7 @@ def play(
         job["timeout_seconds"] = last.jobs[index].timeout_seconds or timeouts.seconds[index]
     episode = Episode(summary, env.scenario.to_dict(), log.to_parquet(), env.files(), _links(last))
     try:
-        add_slowdowns(summary, times_alone(last, seed, env.abilities == FLOW_ENGINE))
+        add_slowdowns(summary, times_alone(last, seed, env.abilities.is_fluid))
     except KeyboardInterrupt:
         add_slowdowns(summary, {})
         raise InterruptedAfter(episode) from None

@@ -70,7 +70,7 @@ _prepared: WeakValueDictionary[tuple[int, bool], Prepared] = WeakValueDictionary
 
 
 class SimBackend:
-    abilities, is_fluid = SIMULATOR, False
+    abilities = SIMULATOR
 
     def __init__(self) -> None:
         self._board: JobBoard | None = None
@@ -82,8 +82,8 @@ class SimBackend:
             scenario.open_control()
 
     def reset(self, scenario: Scenario, seed: int) -> Counters:
-        key = id(scenario), self.is_fluid
-        self.prepared = _prepared[key] = _prepared.get(key) or Prepared(scenario, self.is_fluid)
+        key = id(scenario), (is_fluid := self.abilities.is_fluid)
+        self.prepared = _prepared[key] = _prepared.get(key) or Prepared(scenario, is_fluid)
         self.world = World(self.prepared.blueprint, seed)
         self.tracer = Tracer(self.prepared.blueprint, self.world)
         self._board = JobBoard(scenario)
@@ -189,7 +189,7 @@ class SimBackend:
 class FlowBackend(SimBackend):
     """The same plans, with shares of links in place of packets."""
 
-    abilities, is_fluid = FLOW_ENGINE, True
+    abilities = FLOW_ENGINE
 
     def check(self, scenario: Scenario) -> None:
         super().check(scenario)

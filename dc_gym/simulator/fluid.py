@@ -9,8 +9,8 @@ from dc_gym.host.fixed_point import ONE
 from dc_gym.scenario.roce import ACK_BYTES, TELEMETRY_BYTES
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.core import records
-from dc_gym.simulator.core.fluid.fields import CROSSING, LINK
 from dc_gym.simulator.core.memory import NONE
+from dc_gym.simulator.core.shares.fields import CROSSING, LINK
 from dc_gym.simulator.network import Network
 from dc_gym.simulator.tables import Table, new_table
 
@@ -44,7 +44,7 @@ def tables_for(
 
 def sim_fields(scenario: Scenario) -> dict[str, Any]:
     return {
-        "is_fluid": True,
+        "shares_links": True,
         "ack_bytes": _ack_bytes(scenario),
         "crossing_capacity": MOST_CROSSINGS,
         "free_crossing": NONE,

@@ -184,3 +184,14 @@ def test_names_stay_text(browser, tmp_path):
         for panel, start in ((0, f"{bold}: timed out"), (1, f"{bold}: cap 100%")):
             page.locator(".chart .nsewdrag").nth(panel).hover(position={"x": 600, "y": 30})
             page.locator(".hovertext").filter(has_text=start).wait_for()
+
+
+def test_pauses_are_charted_in_the_order_in_which_they_spread(browser, tmp_path):
+    run = save_run(tmp_path / "run", "tasks/roce_victim-v1", "roce:none")
+    assert cli_here("report", run, "--output", tmp_path / "report.html").returncode == 0
+    with opened(browser, tmp_path / "report.html") as page:
+        assert "ports paused for" in page.locator(".card").inner_text()
+        rows = page.evaluate(
+            "document.querySelector('.chart').data.find((t) => t.yaxis === 'y8').text.map((r) => r[0])"
+        )
+    assert rows[0] == "left → right" and "h17 → left" in rows[1:]

@@ -9,7 +9,7 @@ import pytest
 
 import dc_gym
 from dc_gym.scenario.kinds import built_in_kinds
-from tests.helpers import ROOT, boosting, cli, play, read_summary, star, transfer
+from tests.helpers import ROOT, boosting, cli, play, read_summary, roce, star, transfer
 
 RELAY = f"{ROOT}/examples/relay.py:Relay"
 # Each is bound by the network, so that a busy machine changes its time little.
@@ -25,9 +25,20 @@ JOBS = {
 }
 
 
-def test_the_contract_covers_every_kind_that_has_a_model():
-    modelled = {name for name, kind in built_in_kinds().items() if kind.simulated_by}
+def test_the_contract_covers_every_kind_that_has_a_model_and_a_real_run():
+    kinds = built_in_kinds().items()
+    modelled = {name for name, kind in kinds if kind.simulated_by and kind.emulated_by}
     assert modelled == JOBS.keys() - {"own"}
+
+
+@pytest.mark.parametrize("kind", JOBS)
+def test_every_kind_runs_over_roce_and_as_long_in_the_flow_engine(kind):
+    scenario = roce(JOBS[kind], rate="10Gbit", congestion_control="none", step="1ms")
+    [packets], [flows] = (play(scenario, 0.5, backend=name)["jobs"] for name in ("sim", "flow"))
+    assert packets["status"] == flows["status"] == "finished"
+    assert packets.keys() == flows.keys()
+    assert flows["seconds"] == pytest.approx(packets["seconds"], rel=0.05)
+    assert flows["bytes_sent"] == pytest.approx(packets["bytes_sent"], rel=0.08)  # it counts no ACK
 
 
 @pytest.mark.emulator

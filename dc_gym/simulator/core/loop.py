@@ -10,7 +10,6 @@ from dc_gym.simulator.core.fabric.lossless import ports as lossless
 from dc_gym.simulator.core.fabric.lossless.deadlock import is_deadlocked
 from dc_gym.simulator.core.fabric.packets import free_packet
 from dc_gym.simulator.core.fabric.ports import apply_rate, depart, forward, meter
-from dc_gym.simulator.core.fluid import sharing
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.hints import give_hints
 from dc_gym.simulator.core.memory import NEVER, NONE
@@ -28,6 +27,7 @@ from dc_gym.simulator.core.records import (
     sim_at,
     socket_at,
 )
+from dc_gym.simulator.core.shares import sharing
 from dc_gym.simulator.core.transports import hooks
 
 
@@ -48,7 +48,7 @@ def advance(
             priority_class = int(classes[row, index]) if len(classes) else 0
             host, path = host_at(sim.hosts, index), paths[row, index] if len(paths) else 0.0
             set_controls(sim, host, caps_bps[row, index], priority_class, path)
-        if sim.is_fluid:
+        if sim.shares_links:
             sharing.review(sim)
         _apply_answers(sim)
         _run_steps(sim, duration)
@@ -83,7 +83,7 @@ def _run_steps(sim: Sim, duration: int) -> None:
             _run_until(sim, until)
         if sim.is_halted:
             return
-        if sim.is_fluid:
+        if sim.shares_links:
             sharing.review(sim)
         sim.is_deadlocked = sim.pausing_count > 0 and is_deadlocked(sim)
         goes_on = update_jobs(sim) and sim.runs_to_end != 0 and not sim.exhausted

@@ -10,7 +10,6 @@ from dc_gym.simulator.core.events import raise_signal, wake_at
 from dc_gym.simulator.core.fabric.connections import count_out
 from dc_gym.simulator.core.fabric.flows import join_sockets, take_sockets
 from dc_gym.simulator.core.fabric.ports import impair, meter
-from dc_gym.simulator.core.fluid import sharing
 from dc_gym.simulator.core.functions import compiled
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.ops import FINISHED, NO_JOB, Op
@@ -26,6 +25,7 @@ from dc_gym.simulator.core.records import (
     socket_at,
     step_at,
 )
+from dc_gym.simulator.core.shares import sharing
 from dc_gym.simulator.core.transports import hooks
 
 _NEXT, _BLOCKED, _FAILED = -1, -2, -3  # a step's outcome, unless it is the step to jump to
@@ -87,7 +87,7 @@ def _control(sim: Sim, index: int, step: Step) -> int:
             count_out(sim, socket_at(sim.sockets, each))
     elif operation == Op.LIMIT_PORT:
         impair(sim, step.a, step.b, step.c != 0)
-        if sim.is_fluid:
+        if sim.shares_links:
             sharing.review(sim)
     elif operation == Op.CHECK:
         return _NEXT if signal_at(sim.signals, step.a).count >= step.b else _FAILED

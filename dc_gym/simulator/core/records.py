@@ -34,7 +34,7 @@ SIM = record(
     is_lossless ack_bytes reserved_bytes longest_rtt pausing_count is_deadlocked
     ingresses samples slots busy_slots appointments  # addresses, for a lossless fabric
     appointment_count appointment_capacity free_appointment
-    is_fluid found_link_count crossing_count crossing_capacity free_crossing
+    shares_links found_link_count crossing_count crossing_capacity free_crossing
     links crossings found_links found_sockets  # addresses, for the flow engine
     """,
     real="""

@@ -1,14 +1,14 @@
-"""The flow engine's connections; see `core/fluid`. Nothing is lost, queued or acknowledged."""
+"""The flow engine's connections; see `core/shares`. Nothing is lost, queued or acknowledged."""
 
 import numpy as np
 
 from dc_gym.simulator.core.events import wake_waiter
 from dc_gym.simulator.core.fabric.flows import copy_blank, end_flow, release_if_over
-from dc_gym.simulator.core.fluid.fields import SOCKET, socket_at
-from dc_gym.simulator.core.fluid.progress import follow_up, settle
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import Sim
+from dc_gym.simulator.core.shares.fields import SOCKET, socket_at
+from dc_gym.simulator.core.shares.progress import follow_up, settle
 from dc_gym.simulator.core.transports import rdma
 
 

@@ -14,7 +14,7 @@ from dc_gym.simulator.core.records import (
     socket_at,
 )
 
-NOTICE_TIMER, FIRST_OWN_TIMER = events.FIRST_TRANSPORT_TIMER, events.FIRST_TRANSPORT_TIMER + 1
+NOTICE_TIMER = events.FIRST_TRANSPORT_TIMER + 1  # the first is the transport's own
 _CONNECTING = FIRST_TRANSPORT_STATE
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from numba import from_dtype
 
 from dc_gym.simulator.core import records
+from dc_gym.simulator.core.events import FIRST_TRANSPORT_TIMER
 from dc_gym.simulator.core.fabric.lossless import fields as lossless
 from dc_gym.simulator.core.memory import extended, record, row_reader
-from dc_gym.simulator.core.transports.rdma import FIRST_OWN_TIMER
 
 SOCKET = extended(
     records.SOCKET,
@@ -36,4 +36,4 @@ RocePacket = Annotated[Any, from_dtype(PACKET)]
 socket_at, packet_at = row_reader(SOCKET), row_reader(PACKET)
 
 NACK = lossless.FIRST_TRANSPORT_FLAG
-LOSS_TIMER = FIRST_OWN_TIMER
+LOSS_TIMER = FIRST_TRANSPORT_TIMER

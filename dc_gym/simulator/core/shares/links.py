@@ -3,10 +3,10 @@
 from dc_gym.host.actions import SPRAYED
 from dc_gym.simulator.core import events
 from dc_gym.simulator.core.fabric.routes import last_edge, last_hop, steered, ways_to
-from dc_gym.simulator.core.fluid.fields import crossing_at, link_at, socket_at
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NONE
 from dc_gym.simulator.core.records import Sim, hop_at, host_at, number_at, port_at
+from dc_gym.simulator.core.shares.fields import crossing_at, link_at, socket_at
 
 _GATHERING_NS = 100  # changes that come this close together are worked out as one
 

@@ -3,11 +3,11 @@
 import math
 
 from dc_gym.simulator.core import events
-from dc_gym.simulator.core.fluid import links
-from dc_gym.simulator.core.fluid.fields import DUE_TIMER, crossing_at, socket_at
 from dc_gym.simulator.core.functions import compiled
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import ESTABLISHED, Sim, job_at, port_at
+from dc_gym.simulator.core.shares import links
+from dc_gym.simulator.core.shares.fields import DUE_TIMER, crossing_at, socket_at
 
 _LONGEST_WAIT_NS = 1e17
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from numba import from_dtype
 
 from dc_gym.simulator.core import records
+from dc_gym.simulator.core.events import FIRST_TRANSPORT_TIMER
 from dc_gym.simulator.core.memory import extended, record, row_reader
-from dc_gym.simulator.core.transports.rdma import FIRST_OWN_TIMER
 
 SOCKET = extended(
     records.SOCKET,
@@ -31,4 +31,4 @@ LINK = record(  # for each port
 FluidSocket = Annotated[Any, from_dtype(SOCKET)]
 socket_at, crossing_at, link_at = row_reader(SOCKET), row_reader(CROSSING), row_reader(LINK)
 
-DUE_TIMER = FIRST_OWN_TIMER
+DUE_TIMER = FIRST_TRANSPORT_TIMER

@@ -6,13 +6,13 @@ Only the connections that a change can reach through shared links are worked out
 import math
 
 from dc_gym.backend import CLASS_COUNT
-from dc_gym.simulator.core.fluid import links
-from dc_gym.simulator.core.fluid.fields import FluidSocket, crossing_at, link_at, socket_at
-from dc_gym.simulator.core.fluid.progress import follow_up, settle
 from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NONE
 from dc_gym.simulator.core.ops import FINISHED
 from dc_gym.simulator.core.records import Sim, host_at, job_at, number_at, port_at
+from dc_gym.simulator.core.shares import links
+from dc_gym.simulator.core.shares.fields import FluidSocket, crossing_at, link_at, socket_at
+from dc_gym.simulator.core.shares.progress import follow_up, settle
 
 _TIE = 1 + 1e-9
 
