@@ -22,7 +22,7 @@ from dc_gym.simulator.backend import FlowBackend, SimBackend
 from dc_gym.simulator.compiler import load_core
 from dc_gym.workloads.llm.transformers import GPUS
 
-BASELINES = "tcp", "spray", "crux", "cassini", "mltcp"
+BASELINES = "tcp", "spray", "crux", "cassini", "mltcp_shares"
 FIRST_SEED = 500
 _SMALL = {"layers": 4, "hidden": 1024, "heads": 8, "vocabulary": 8000}
 _SHAPES = [  # of eight GPUs

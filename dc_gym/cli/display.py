@@ -96,7 +96,7 @@ def print_episodes(episodes: list[dict[str, Any]]) -> None:
             figures = (
                 seconds_text(job["seconds"]),
                 _times(job.get("slowdown")),
-                f"{job['bytes_sent'] / 1e6:.{1 if job['bytes_sent'] >= 1e5 else 3}f}",
+                f"{job['bytes_sent'] / 1e6:,.{1 if job['bytes_sent'] >= 1e5 else 3}f}",
             )
             seed = "" if index else str(episode["seed"])
             table.add_row(seed, job["name"], job["status"], *figures, _remarks(job))

@@ -10,6 +10,7 @@ agents:
   - crux
   - cassini
   - mltcp
+  - mltcp_shares
 backends: [flow]
 episodes: 10
 seed: 1000

@@ -8,6 +8,6 @@ jobs:
   - kind: incast
     name: incast
     receiver: h18
-    senders: [h0, h1, h2, h3, h4, h5, h6, h7, h8, h9, h10, h11, h12, h13, h14, h15]
+    senders: [h0, h1, h20, h21, h22, h23, h24, h25, h26, h27, h28, h29, h30, h31, h32, h33]
     size: 64MB
     rounds: 1

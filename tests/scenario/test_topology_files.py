@@ -102,7 +102,9 @@ def test_a_bad_or_foreign_topology_is_named(folder, text, message):
 
 def test_a_topology_given_as_a_scenario_is_named(folder):
     (folder / "net.txt").write_text(STAR + NOTES)
-    with pytest.raises(dc_gym.InputError, match="is a topology of HPCC.*; give it as a scenario's"):
+    with pytest.raises(
+        dc_gym.InputError, match=r"is a topology of HPCC.*; give it as a scenario's"
+    ):
         dc_gym.load_scenario(folder / "net.txt")
 
 

@@ -79,7 +79,7 @@ def test_a_pause_holds_back_only_its_own_class():
         task = dc_gym.load_scenario("tasks/roce_victim-v1", {"congestion_control": "none"})
         env, action = dc_gym.DataCenterEnv(task, "sim", action="cap_priority"), np.ones((36, 2))
         env.reset(seed=0)
-        action[:16, 1] = urgency
+        action[:2, 1] = urgency
         return finish(env, action)["jobs"][0]["seconds"]
 
     assert victim_seconds(0.5) < 1.9e-3 < victim_seconds(1) / 2  # its link needs 1.7 ms
@@ -210,10 +210,8 @@ def test_python_can_be_the_congestion_control():
     def seconds(action):
         env = dc_gym.ConnectionEnv(roce(transfer("500kB")))
         env.reset(seed=0)
-        for _ in range(2000):
-            *_, terminated, _, info = env.step([action])
-            if terminated:
-                return info["score_seconds"]
+        steps = (env.step([action]) for _ in range(2000))
+        return next(info["score_seconds"] for *_, terminated, _, info in steps if terminated)
 
     assert seconds(1) < 50e-6 < seconds(-0.2) / 2
 

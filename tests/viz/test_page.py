@@ -7,7 +7,7 @@ import pytest
 import dc_gym
 from dc_gym.bench.statistics import leaderboard
 from dc_gym.viz.report.page import render_page, write_report
-from tests.helpers import read_summary, star, transfer
+from tests.helpers import cli_here, read_summary, star, transfer
 from tests.viz.browser import opened, settle
 from tests.viz.runs import BUSY, edit_summary, save_run
 
@@ -191,7 +191,6 @@ def test_pauses_are_charted_in_the_order_in_which_they_spread(browser, tmp_path)
     assert cli_here("report", run, "--output", tmp_path / "report.html").returncode == 0
     with opened(browser, tmp_path / "report.html") as page:
         assert "ports paused for" in page.locator(".card").inner_text()
-        rows = page.evaluate(
-            "document.querySelector('.chart').data.find((t) => t.yaxis === 'y8').text.map((r) => r[0])"
-        )
-    assert rows[0] == "left → right" and "h17 → left" in rows[1:]
+        find = "(chart) => chart.data.find((t) => t.yaxis === 'y8').text.map((row) => row[0])"
+        rows = page.locator(".chart").evaluate(find)
+    assert rows.index("h20 → right") < rows.index("left → right") < rows.index("h17 → left")

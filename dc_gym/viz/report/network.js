@@ -65,8 +65,10 @@ function drawNetwork(network, timeline, scales, chosen) {
   const ports = portsOf(network, timeline).sort((a, b) => a.use - b.use);
   const thickest = ports.length > 150 ? 2.5 : 6;
   const told = (port) => svg("title", {}, `${port.name}: ${percent(port.use)} used, ${count(port.drops)} drops`);
+  const names = new Set(ports.map((port) => port.name));
   const halves = ports.map((port) => {
-    const [[x1, y1], [x2, y2]] = [along(port, 0), along(port, 0.5)];
+    const isWhole = !names.has(`${port.to.name} → ${port.from.name}`); // a GPU's inner link has no counter
+    const [[x1, y1], [x2, y2]] = [along(port, 0), along(port, isWhole ? 1 : 0.5)];
     const heat = Math.min(port.use / scales.use, 1);
     const stroke = `color-mix(in srgb, ${COLOURS.blue} ${percent(heat)}, #d9dee5)`;
     return svg("line", { x1, y1, x2, y2, stroke, "stroke-width": thickest * (0.2 + 0.8 * heat) }, told(port));

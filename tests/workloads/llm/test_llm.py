@@ -53,12 +53,13 @@ def layouts(draw):
 @given(layouts())
 def test_any_layout_sends_what_it_says_and_hides_only_its_computing(job):
     endless = {"rate": "10000Gbit", "inner_rate": "10000Gbit", "delay": "0us"}
-    scenario = on_rails(job | {"efficiency": 0.001}, fabric=endless, step="100ms")
+    slow = {"efficiency": 0.001, "sequence": 32_768}
+    scenario = on_rails(job | slow, fabric=endless, step="10s", time_limit="1h")
     last = play(scenario, backend="flow")["counters"]
     [state], [job] = last.jobs, last.scenario.jobs
     assert state.status == "finished"
     assert state.bytes_delivered == pytest.approx(last.scenario.job_expected_bytes[0], rel=1e-3)
-    assert 1 <= state.seconds / job.computing_seconds() < 1.02
+    assert 1 <= state.seconds / job.computing_seconds() < 1.003
 
 
 @settings(max_examples=8)
