@@ -17,7 +17,7 @@ from dc_gym.task.telemetry.fields import FIELDS
 from tests.helpers import ROOT, blocks, cli_here, read_summary, star, transfer, write_scenario
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MOST_PAGES, MOST_WORDS = 18, 27_000
+MOST_PAGES, MOST_WORDS = 20, 33_000
 
 
 def test_the_manual_stays_short():
@@ -30,12 +30,14 @@ def test_the_readme_leads_to_every_page():
     assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text()] == []
 
 
-@pytest.mark.parametrize("page", ["scenarios", "workloads", "simulator", "failures"])
+@pytest.mark.parametrize("page", ["scenarios", "workloads", "simulator", "failures", "roce", "llm"])
 def test_the_example_scenarios_load(page, tmp_path):
     examples = blocks(f"docs/{page}.md", "yaml")
     assert examples
     (tmp_path / "train.csv").write_text("age,zip,churned\n" + "30,1,yes\n40,2,no\n" * 20)
     (tmp_path / "flows.csv").write_text("src,dst\nh0,h1\n")
+    (tmp_path / "fat.txt").write_text("3 1 2\n2\n0 2 100Gbps 1us 0\n1 2 100Gbps 1us 0\n")
+    (tmp_path / "flow.txt").write_text("1\n0 1 3 100 5000 2\n")
     for example in examples:  # each shows only the section that it is about
         document = star(transfer(), hosts=8) | parse_yaml(example, "example")
         assert dc_gym.load_scenario(write_scenario(tmp_path, document)).draw(0).jobs
@@ -86,6 +88,20 @@ def test_the_congestion_pages_example_runs_and_it_lists_every_field():
     assert names["info"]["seconds"] > 0
     page = (ROOT / "docs" / "congestion.md").read_text()
     assert [field for field in rounds.FIELDS["hinted"] if f"`{field}`" not in page] == []
+
+
+def test_the_llm_pages_answers_are_what_its_commands_give(tmp_path):
+    [scenario], [agent] = blocks("docs/llm.md", "yaml"), blocks("docs/llm.md", "python")
+    bundled = parse_yaml((ROOT / "inputs/llm.yaml").read_text(), "llm")
+    assert parse_yaml(scenario, "example").items() <= bundled.items()
+    (tmp_path / "first.py").write_text(agent)
+    rows = re.findall(r"\| `(.*)` \| (\d+) ms \|", (ROOT / "docs/llm.md").read_text())
+    assert len(rows) == 9
+    for number, (options, milliseconds) in enumerate(rows):
+        words = shlex.split(options.replace("ALONE", "--set jobs.neighbour=null"))
+        cli_here("run", "llm", "--backend", "flow", *words, "--output", number, cwd=tmp_path)
+        mine = read_summary(tmp_path / str(number))["episodes"][0]["jobs"][0]
+        assert 1e3 * mine["iteration_seconds"] == pytest.approx(int(milliseconds), abs=1), options
 
 
 def test_the_runs_pages_commands_run_and_pandas_loads_them(tmp_path, monkeypatch):
