@@ -274,6 +274,13 @@ incast:
     any:
       - Cap the senders so that together they fit the receiver's link. Try it with `--agent fair_share`.
   cases: [failures/incast_refused, failures/incast_barrier]
+pfc_deadlock:
+  meaning: Paused ports wait for each other in a cycle, so none of them will ever send again.
+  remedies: &deadlock
+    - Use a topology whose shortest paths close no cycle, such as a leaf-spine or a fat tree.
+    - Keep the queues too short for pauses, with `congestion_control` or a larger `topology.buffer`.
+  without_spark: {any: *deadlock}
+  cases: []
 unknown:
   meaning: The first failure is not one that dc-gym recognises. Later network errors follow from it.
   remedies:

@@ -159,9 +159,11 @@ def _first_cause(events: list[Event], evidence: _Evidence) -> tuple[str, str]:
         first_seconds, first = findings[0]
         soon = [found for at, found in findings if at <= first_seconds + _SAME_MOMENT_SECONDS]
         return next((found for found in soon if found[0] not in _SYMPTOMS), first)
+    if "PFC deadlock" in (error := evidence.state.error or ""):
+        return "pfc_deadlock", error
     if dead_port := evidence.dead_port():
         return "peer_unreachable", dead_port
-    if error := evidence.state.error:  # no worker failed, so data that is never resent was lost
+    if error:  # no worker failed, so data that is never resent was lost
         for worst in evidence.losses(evidence.job_ports(), 0, float("inf")):
             return "incast", f"port {worst.port} {worst}"
         return "unknown", error

@@ -56,7 +56,9 @@ class Painter:
         ports = topology.ports + topology.uplinks
         starts = np.array([self._at[port.node] for port in ports])
         halves = (np.array([self._at[port.peer] for port in ports]) - starts) / 2
-        self._lines = np.hstack((starts, starts + halves)).tolist()
+        # A GPU's inner link has no counter, so its switch's port takes all of that link.
+        reach = np.array([[1 + port.link.is_inner] for port in ports])
+        self._lines = np.hstack((starts, starts + reach * halves)).tolist()
         # A queue grows along that half, from the edge of its switch.
         hidden = np.minimum(self._radius / (np.hypot(*halves.T) + 1e-9), 0.5)[:, None]
         self._queue_starts, self._queue_spans = starts + hidden * halves, (0.85 - hidden) * halves
@@ -160,7 +162,8 @@ class Painter:
     def _draw_panel(self, draw: ImageDraw.ImageDraw, before: Counters, after: Counters) -> None:
         delivered_bytes = (after.host_received_bytes - before.host_received_bytes).sum()
         delivered_bps = 8 * delivered_bytes / ((after.seconds - before.seconds) or 1)
-        draw.text((_PANEL_LEFT, 36), f"{after.seconds:.3f} s", INK, _font(28))
+        decimals = 3 if after.scenario.step_seconds >= 1e-3 else 6
+        draw.text((_PANEL_LEFT, 36), f"{after.seconds:.{decimals}f} s", INK, _font(28))
         draw.text((_PANEL_LEFT, 78), f"{delivered_bps / 1e6:,.1f} Mbit/s delivered", INK, _font(14))
         drops = after.port_drops.sum()
         draw.text(

@@ -86,4 +86,7 @@ PARAMETERS = {
     "tuned": {name: Parameter(row[2], *row[:2]) for name, row in _RULE.items()},
     "tuned_hinted": {name: Parameter(row[3], *row[:2]) for name, row in _RULE.items()} | _JOB_RULE,
 }
-ROCE_DEFAULTS: dict[str, dict[str, float]] = {}
+# Where they differ over RoCE. Tuned with `--like learned_roce`.
+ROCE_DEFAULTS = {
+    "swift": {"target": 4.53, "scaling": 31, "increase": 2.24, "beta": 0.942, "most_decrease": 0.9}
+}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dc_gym.errors import InputError, MachineError
-from dc_gym.host.congestion import Control
+from dc_gym.host.congestion import ROCE_ONLY, Control
 from dc_gym.host.fixed_point import MOST_SETTINGS, fixed
 from dc_gym.host.rounds import JOB_FIELDS, job_fields, packet_ns, time_left
 from dc_gym.host.view import JobHint
@@ -57,6 +57,8 @@ def require_loadable(control: Control) -> None:
     if control.make_agent:
         fix = "use the sim back end, or train a policy and give its .npz"
         raise InputError(f"the kernel cannot run a Python agent for connections; {fix}")
+    if control.algorithm in ROCE_ONLY:
+        raise InputError(f"{control.algorithm} is for RoCE, not for the kernel's TCP; use another")
     if os.geteuid() == 0:
         libbpf.require_tools()
     else:

@@ -42,7 +42,8 @@ def is_datacenter_by_default(topology: Any) -> bool:
 def with_hardware_defaults(scenario: dict[str, Any]) -> dict[str, Any]:
     is_roce = scenario.get("transport") == "roce"
     if is_roce:
-        scenario = {"hardware": "datacenter", "congestion_control": "dcqcn", "roce": {}} | scenario
+        scenario = {"hardware": "datacenter", "congestion_control": "dcqcn"} | scenario
+        scenario["roce"] = {} if scenario.get("roce") is None else scenario["roce"]
     try:
         fabric = _FABRIC.validate_python(scenario.get("topology"))
         preset = PRESETS[Roce.model_validate(scenario["roce"]).preset] if is_roce else None

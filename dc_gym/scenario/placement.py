@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from dc_gym.scenario.job import Job
 from dc_gym.scenario.kinds import job_class, kind_of
-from dc_gym.scenario.model import FieldError
+from dc_gym.scenario.model import FieldError, refuse_repeats
 from dc_gym.scenario.topology import Topology
 
 _SWAPS_PER_HOST = 12  # enough to forget the start, on the networks of the benchmark tasks
@@ -26,7 +26,10 @@ def name_counted_hosts(jobs: Sequence[Any], folder: Path, topology: Topology) ->
             kinds[index] = kind_of(job, folder)
     users = Counter(host for i, kind in kinds.items() for host in named_hosts(jobs[i], kind))
     named, most = list(jobs), len(topology.hosts)
-    for index, kind in kinds.items():
+    for index in sorted(
+        kinds, key=lambda index: not jobs[index].get("servers")
+    ):  # those come first
+        kind = kinds[index]
         if kind.takes_servers and not isinstance(jobs[index].get("hosts"), list):
             try:
                 named[index] = _on_servers(jobs[index], kind, folder, topology, users)
@@ -69,6 +72,7 @@ def _on_servers(
             )
             raise FieldError(f"{problem}; lower its parallel sizes, or add servers")
     else:
+        refuse_repeats(map(str, numbers), "servers")
         if max(numbers, default=0) >= len(servers):
             raise FieldError(f"must be from 0 to {len(servers) - 1}; correct it", "servers")
         hosts = [host for number in numbers for host in servers[number]]

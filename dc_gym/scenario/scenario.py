@@ -214,20 +214,16 @@ class Scenario(Document):
                 refuse_on(self.transport, name)
             except InputError as error:
                 raise FieldError(str(error), field) from None
-        sprays = self.fabric.ecmp == "spray"
         if self.transport == "tcp":
             if self.roce:
                 raise FieldError("needs `transport: roce`; add that, or remove this", "roce")
-            if sprays:
+            if self.fabric.ecmp == "spray":
                 problem = "TCP would take sprayed packets for lost; set `transport: roce`"
                 raise FieldError(problem, "topology", "ecmp")
         elif self.hardware != "datacenter":
             raise FieldError("RoCE cannot be emulated; use datacenter", "hardware")
         elif self.fabric.buffer_counts == "packets":
             raise FieldError("a shared buffer counts bytes; remove it", "topology", "buffer_counts")
-        elif sprays and self.congestion_control.partition(":")[0] == "hpcc":
-            problem = "hpcc compares packets that took one path; use another, or do not spray"
-            raise FieldError(problem, "congestion_control")
 
     def _check_packet_sizes(self) -> None:
         sizes = _MTU_RANGES[self.transport]

@@ -10,7 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dc_gym.errors import InputError
+
 MTU_FRAME_BYTES = 1514
+MAX_PATHS = 4096
 
 _Spread = tuple[NDArray[np.intp], NDArray[np.float64]]
 
@@ -100,6 +103,11 @@ class Topology:
     def server_of(self, host: str) -> str:
         """Its inner switch. A host without one is a server by itself."""
         return port.peer if (port := self.inner_ports.get(host)) else host
+
+    @cached_property
+    def host_servers(self) -> NDArray[np.intp]:
+        """A number for each host, which those of one server share."""
+        return np.unique(list(map(self.server_of, self.hosts)), return_inverse=True)[1]
 
     def by_server(self, hosts: Iterable[str]) -> list[list[str]]:
         servers = defaultdict(list)
@@ -197,6 +205,9 @@ class Topology:
         walks = [[start]]
         while walks[0][-1] != edge:
             walks = [[*walk, p.peer] for walk in walks for p in self.ports_towards(walk[-1], edge)]
+            if len(walks) > MAX_PATHS:
+                problem = f"over {MAX_PATHS:,} shortest paths join {source} and {target}"
+                raise InputError(f"topology: {problem}; use an agent that does not list them")
         return [[self.port_index[ends] for ends in pairwise([*walk, target])] for walk in walks]
 
     def ways_to(self, edge: str) -> dict[str, Way]:

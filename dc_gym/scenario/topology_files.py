@@ -144,7 +144,20 @@ def _link(ends: list[Any], rate_bps: int, delay_ns: int) -> dict[str, Any]:
 
 
 def _graph(hosts: list[str], switches: list[str], links: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"kind": "graph", "hosts": hosts, "switches": switches, "links": links}
+    """The commonest rates and delay become the graph's own, so that a scenario can replace them."""
+    graph = {"kind": "graph", "hosts": hosts, "switches": switches, "links": links}
+    outer, is_switch = [link for link in links if "inner" not in link], set(switches).issuperset
+    for name, key, some in (
+        ("delay", "delay", outer),
+        ("rate", "rate", [link for link in outer if not is_switch(link["between"])]),
+        ("core_rate", "rate", [link for link in outer if is_switch(link["between"])]),
+    ):
+        for usual, _ in Counter(link[key] for link in some).most_common(1):
+            graph |= {} if usual == graph.get(key) else {name: usual}
+            for link in some:
+                if link[key] == usual:
+                    del link[key]
+    return graph
 
 
 def _is_whole(word: str) -> bool:

@@ -107,7 +107,13 @@ class Blueprint:
         sizes_bytes = np.concatenate((sizes_bytes, flows["size_bytes"]), dtype=float)
         jobs = np.concatenate((sockets["job"][:-1], flows["job"]))
         is_free = np.array([job.congestion_control is None for job in self.scenario.jobs])
-        connections = (sizes_bytes * is_free[jobs]).nonzero()[0]
+        is_free = is_free[jobs]
+        if self.scenario.roce:  # which has no congestion control inside a server
+            servers, own = self.scenario.topology.host_servers, sockets[:-1]
+            sources = np.concatenate((own["host"], flows["source"]))
+            targets = np.concatenate((own["host"][own["peer"]], flows["target"]))
+            is_free &= servers[sources] != servers[targets]
+        connections = (sizes_bytes * is_free).nonzero()[0]
         return connections, sizes_bytes[connections]
 
     def _sim(self) -> Table:
@@ -193,7 +199,7 @@ class Blueprint:
             first_socket=bounds[:-1],
             end_socket=bounds[1:],
             progress_signal=[plan.progress[index][0] for index in range(len(jobs))],
-            progress_total=[plan.progress[index][1] for index in range(len(jobs))],
+            progress_total=[min(plan.progress[index][1], NEVER) for index in range(len(jobs))],
             in_background=[job.in_background for job in jobs],
             first_member=member_bounds[:-1],
             end_member=member_bounds[1:],

@@ -59,6 +59,15 @@ def test_a_file_as_people_save_it_reads_the_same(folder, clean, saved):
     assert topology_in(folder, saved(clean)) == topology_in(folder, clean)
 
 
+def test_a_scenario_replaces_the_usual_rate_and_delay(folder):
+    links = topology_in(folder, STAR, rate="40Gbit", delay="5us").links
+    assert [(k.rate_bps / 1e9, k.delay_seconds) for k in links] == [
+        (40, 5e-6),
+        (40, 5e-6),
+        (25, 2e-6),
+    ]
+
+
 def test_notes_may_follow_as_in_conweaves_files(folder):
     assert topology_in(folder, STAR + NOTES) == topology_in(folder, STAR)
 
@@ -120,7 +129,7 @@ def test_hpccs_flows_give_hpccs_results(folder):
 
 
 def test_conweaves_flows_have_no_port(folder):
-    scenario = with_flows(folder, "1\n3 1 3 70000 2.5\n").draw(0)
+    scenario = with_flows(folder, "1\n3 1 3 70000 2.5\n\nsrc dst 3 port size start\n").draw(0)
     flows = scenario.jobs[0].arrivals(scenario)
     assert [column.tolist() for column in vars(flows).values()] == [[0.5], [2], [0], [70000], [100]]
 

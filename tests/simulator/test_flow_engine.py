@@ -98,3 +98,29 @@ def test_its_results_carry_its_name(tmp_path):
     summary = read_summary(tmp_path / "run")
     assert summary["backend"] == "flow" and summary["episodes"][0]["simulated"]
     assert all(1 <= round(job["slowdown"], 3) < 3 for job in summary["episodes"][0]["jobs"])
+
+
+@pytest.mark.parametrize(
+    "back", [transfer("10kB", "h1", "h0"), transfer("50MB", "h1", "h0", start="10us")]
+)
+def test_acknowledgements_take_their_share_only_while_data_comes_back(back):
+    scenario = roce(transfer("50MB"), back, congestion_control="none")
+    flows, packets = (
+        play(scenario, backend=name)["jobs"][0]["seconds"] for name in ("flow", "sim")
+    )
+    assert flows == pytest.approx(packets, rel=0.005)
+
+
+def test_it_sprays_over_a_grid_of_very_many_paths():
+    switches = {(x, y): f"s{x}_{y}" for x in range(16) for y in range(16)}
+    links = [["h0", "s0_0"], ["h1", "s15_15"]]
+    for (x, y), name in switches.items():
+        links += [[name, switches[at]] for at in ((x + 1, y), (x, y + 1)) if at in switches]
+    grid = {
+        "kind": "graph",
+        "hosts": ["h0", "h1"],
+        "switches": [*switches.values()],
+        "ecmp": "spray",
+    }
+    grid |= {"rate": "100Gbit", "links": [{"between": ends} for ends in links]}
+    assert rates(roce(*endless((0, 1)), topology=grid)) == pytest.approx([1], abs=0.001)

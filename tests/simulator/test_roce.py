@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dc_gym
-from tests.helpers import cli_here, finish, play, roce, transfer
+from tests.helpers import cli_here, finish, play, roce, transfer, write_scenario
 
 TWO_SPINES = {
     "kind": "leaf_spine",
@@ -235,7 +235,6 @@ def test_a_copy_goes_on_alike(backend):
         ({"transport": "tcp", "congestion_control": "hpcc"}, "the transport tcp has no hpcc"),
         ({"transport": "tcp", "roce.pfc": False}, "roce: needs `transport: roce`"),
         ({"transport": "tcp", "topology.ecmp": "spray"}, "topology.ecmp: TCP would"),
-        ({"congestion_control": "hpcc", "topology.ecmp": "spray"}, "hpcc compares packets"),
         ({"hardware": "emulator"}, "hardware: RoCE cannot be emulated"),
         ({"jobs": [{"kind": "matrix", "pattern": "stride", "transport": "udp"}]}, "has UDP flows"),
     ],
@@ -260,3 +259,20 @@ def test_the_command_line_refuses_in_one_line(arguments, message, tmp_path):
     result = cli_here("run", *arguments, cwd=tmp_path)
     assert result.returncode == 2 and message in result.stderr
     assert len(result.stderr.splitlines()) == 1 and not list(tmp_path.iterdir())
+
+
+def test_an_empty_section_means_the_defaults():
+    assert simulate(roce(transfer(), roce=None))["seconds"] == simulate(roce(transfer()))["seconds"]
+
+
+def test_no_agent_is_given_a_connection_inside_a_server():
+    jobs = transfer("1MB", "h0", "h1"), transfer("1MB", "h0", "h2")
+    env = dc_gym.ConnectionEnv(roce(*jobs, topology={"kind": "rails", "servers": 2, "gpus": 2}))
+    assert all(env.reset(seed=seed)[0].any() for seed in range(8))
+
+
+def test_a_deadlock_is_diagnosed(tmp_path):
+    result = cli_here(
+        "run", write_scenario(tmp_path, ring("300kB")), "--backend", "sim", cwd=tmp_path
+    )
+    assert "pfc deadlock" in result.stdout.replace("_", " ") and "close no cycle" in result.stdout

@@ -37,6 +37,8 @@ class Shape:
     def __init__(self, settings: Settings, scenario: Streaming, pool: Sequence[str], folder: Path):
         kind, topology = kind_of(settings, folder), scenario.topology
         if kind.takes_servers and not isinstance(settings.get("hosts"), list):
+            if settings.get("servers") is not None:
+                raise FieldError("is chosen by the stream; remove it", "servers")
             settings = settings | {"hosts": needed_hosts(settings, kind, folder)}
         self.settings, self._context = settings, {"folder": folder}
         self._open = _open_keys(settings, kind)

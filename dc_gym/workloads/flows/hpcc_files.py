@@ -40,8 +40,8 @@ def parse_flows(path: Path, text: str) -> Arrivals:
 
 def _flows(path: Path, rows: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[float, ...]]:
     for number, words in rows:
-        if not words[0][0].isdigit() and len(words) != 6:
-            continue  # their samples end with notes
+        if not words[0][0].isdigit():
+            continue  # their samples end with notes. The count shows if it was a flow
         try:
             *whole, start = [*words[:3], str(USUAL_PORT), *words[3:]] if len(words) == 5 else words
             source, target, priority_class, port, size_bytes = map(int, whole)

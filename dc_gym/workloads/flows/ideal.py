@@ -73,7 +73,7 @@ def _ways(topology: Topology, flows: Arrivals) -> Floats:
     between = np.array([[ways[start] for ways in to_edges] for start in edges], float)
     edge_of = np.array([edges.index(port.peer) for port in topology.uplinks])
     sources, targets = flows.sources, flows.targets
-    servers = np.unique(list(map(topology.server_of, topology.hosts)), return_inverse=True)[1]
+    servers = topology.host_servers
     is_inner = (servers[sources] == servers[targets]).astype(int)
     links = (
         (ports[0].link, ports[-1].link)

@@ -15,6 +15,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationInfo, model_v
 from dc_gym.errors import InputError, suggest
 from dc_gym.files.foreign import HPCC_FLOWS, HTSIM_FLOWS, format_of
 from dc_gym.files.text import read_text
+from dc_gym.scenario.fabrics import MAX_HOSTS
 from dc_gym.scenario.faults import StartLate
 from dc_gym.scenario.job import Amounts, HostsOrCount, Job, check_hosts
 from dc_gym.scenario.model import Count, ExistingFile, FieldError, beside_scenario, refuse_repeats
@@ -167,6 +168,10 @@ class Flows(Job):
             raise FieldError("needs at least 2; add more", "hosts")
         if self.path:
             self._listed(topology)
+        elif len(hosts) > MAX_HOSTS:  # every pair of them is kept
+            raise FieldError(
+                f"flows are drawn among {MAX_HOSTS:,} hosts at most; list fewer", "hosts"
+            )
 
     def check_in(self, scenario: Scenario) -> None:
         if self.background and all(job.in_background for job in scenario.jobs):

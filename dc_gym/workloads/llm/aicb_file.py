@@ -6,6 +6,7 @@ forward pass, the gradients of its input, and those of its weights. Its last col
 
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,12 @@ _OPERATIONS: dict[str, Operation] = {
     "reducescatter": "reduce_scatter",
     "alltoall": "all_to_all",
 }
+_SIZE_KEYS = {
+    "tensor": "model_parallel_npu_group",
+    "expert": "ep",
+    "pipeline": "pp",
+    "micro_batches": "ga",
+}
 _GROUPS: dict[str, Group] = {"ep": "expert", "dp_ep": "expert_data"}
 _LAYOUT = "write its 12 columns, like `mlp -1 500 ALLREDUCE 4096 500 NONE 0 500 NONE 0 100`"
 
@@ -38,8 +45,8 @@ def read_workload(path: Path) -> Workload:
     if not format_of(path, text, AICB_WORKLOAD):
         raise InputError(f"{path}: has no `model_parallel_NPU_group:`; give a workload of AICB")
     with prefixing(str(path)):
-        (number, header), *rows = rows_of(text.lower())
-        stated = {k: int(v) for k, v in re.findall(r"(\w+):? ([0-9]{1,15})\b", " ".join(header))}
+        (number, header), *rows = [*rows_of(text.lower())] or [(1, [])]
+        stated = _stated(number, " ".join(header).replace(":", " ").split())
         sizes = _sizes(number, stated)
         if not rows or rows[0][1] != [str(len(rows) - 1)]:
             problem = f"row {number + 1}: must count the layers, which are {max(len(rows) - 1, 0)}"
@@ -47,11 +54,20 @@ def read_workload(path: Path) -> Workload:
         return Workload(_load(rows[1:], sizes["micro_batches"], stated.get("pp_comm", 0)), sizes)
 
 
+def _stated(number: int, words: list[str]) -> dict[str, int]:
+    stated = {}
+    for key, value in pairwise([*words, ""]):
+        if key in (*_SIZE_KEYS.values(), "all_gpus", "checkpoints", "pp_comm"):
+            if not re.fullmatch(r"[0-9]{1,15}(\.0*)?", value):
+                raise InputError(f"row {number}: {key} must be a whole number, not {value!r:.40}")
+            stated[key] = int(float(value))
+    return stated
+
+
 def _sizes(number: int, stated: dict[str, int]) -> dict[str, int]:
-    keys = {"tensor": "model_parallel_npu_group", "expert": "ep", "pipeline": "pp"}
-    sizes = {name: stated.get(key, 1) for name, key in (keys | {"micro_batches": "ga"}).items()}
+    sizes = {name: stated.get(key, 1) for name, key in _SIZE_KEYS.items()}
     problem = None
-    if keys["tensor"] not in stated:
+    if _SIZE_KEYS["tensor"] not in stated:
         problem = "is not the header; remove the rows above that"
     elif not all(sizes.values()):
         problem = "a parallel size is 0; make it 1 or more"
@@ -71,7 +87,8 @@ def _load(rows: list[tuple[int, list[str]]], micro_batches: int, boundary_bytes:
     """It spells out all micro-batches. Its sums are spread evenly over them and the layers."""
     seconds, counts = [0.0, 0.0, 0.0], Counter[object]()
     sums: list[dict[tuple[Operation, Group], float]] = [defaultdict(float) for _ in range(4)]
-    for number, words in rows:
+    for number, row in rows:
+        words = row[-12:]  # a name may have several
         numbers = (words[column] for column in (2, 4, 5, 7, 8, 10))
         if len(words) != 12 or not all(re.fullmatch(r"[0-9]{1,15}(\.[0-9]*)?", n) for n in numbers):
             raise InputError(f"row {number}: cannot be read; {_LAYOUT}")

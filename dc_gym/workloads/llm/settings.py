@@ -106,13 +106,13 @@ class Llm(Job):
         if layout.data % layout.expert:
             fix = f"make it a multiple of {layout.expert}"
             raise FieldError(f"experts are spread over data-parallel GPUs; {fix}", "data")
-        if layout.expert > MAX_ALL_TO_ALL_HOSTS:
-            raise FieldError(f"is past the limit of {MAX_ALL_TO_ALL_HOSTS}; lower it", "expert")
-        if layout.micro_batches > MAX_MICRO_BATCHES:
-            problem = f"makes {layout.micro_batches:,} micro-batches for each GPU"
-            raise FieldError(
-                f"{problem}, past the limit of {MAX_MICRO_BATCHES:,}; lower it", "batch"
-            )
+        for key, count, what, most in (
+            ("expert", layout.expert, "GPUs in an all-to-all", MAX_ALL_TO_ALL_HOSTS),
+            ("batch", layout.micro_batches, "micro-batches for each GPU", MAX_MICRO_BATCHES),
+        ):
+            if count > most:
+                problem = f"makes {count:,} {what}, past the limit of {most:,}; use fewer"
+                raise FieldError(problem, "path" if self.path else key)
         if layout.gpus < 2:
             raise ValueError("has one GPU, which sends nothing; raise tensor, pipeline or data")
         refuse_repeats(self.hosts, "hosts")

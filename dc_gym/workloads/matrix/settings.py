@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field, PrivateAttr, model_validator
 
 from dc_gym.errors import InputError, listing
+from dc_gym.scenario.fabrics import MAX_HOSTS
 from dc_gym.scenario.job import Amounts, HostsOrCount, Job, check_hosts
 from dc_gym.scenario.model import Count, ExistingFile, FieldError, refuse_repeats
 from dc_gym.scenario.scenario import Scenario
@@ -103,6 +104,8 @@ class Matrix(Job):
         hosts = len(topology.hosts)
         if self.stride is not None and self.stride % hosts == 0:
             raise FieldError(f"leads each of the {hosts} hosts to itself; change it", "stride")
+        if self.pattern == "staggered" and hosts > MAX_HOSTS:  # it looks at every pair
+            raise FieldError(f"takes {MAX_HOSTS:,} hosts at most; use another", "pattern")
         peers = hosts - 1 if self.pattern == "all_to_all" else 1
         count = self.connections or len(senders) * peers * (self.flows_per_host or 1)
         if count > MAX_FLOWS:

@@ -141,6 +141,16 @@ def test_jobs_take_the_next_free_servers_or_those_that_they_list():
     assert [job.hosts[0] for job in jobs] == ["h0", "h20", "h8", "h12", "h16"]
 
 
+def test_servers_that_a_later_job_lists_are_not_free():
+    jobs = drawn(llm(data=8), llm(data=8, servers=[0, 1])).jobs
+    assert [job.hosts[0] for job in jobs] == ["h8", "h0"]
+
+
+def test_a_job_may_have_far_more_rounds_than_time():
+    job = llm(model="llama3_405b", tensor=4, data=8, rounds=10**6)
+    assert play(on_rails(job, time_limit="10ms"), backend="flow")["truncated"]
+
+
 def test_a_saved_template_still_draws_its_sizes():
     template = dc_gym.load_scenario(on_rails(llm(data={"choice": [4, 8]}), placement="random"))
     again = dc_gym.load_scenario(template.to_dict())
@@ -204,6 +214,7 @@ def test_aicbs_file_gives_the_layout_the_times_and_the_bytes(tmp_path, saved):
     [
         ("\n3\n", "\n4\n", "row 2: must count the layers, which are 3"),
         ("REDUCESCATTER", "REDUCESCATER", "row 3: .* did you mean 'REDUCESCATTER'"),
+        ("pp_comm 30000", "pp_comm 1.6e7", "row 1: pp_comm must be a whole number"),
         ("800000", "-1", "row 3: cannot be read"),
         (" pp_comm 30000", "", "row 1: a pipeline needs the bytes"),
         ("HYBRID", "My model\nHYBRID", "row 1: is not the header"),
@@ -222,7 +233,7 @@ def test_a_bad_file_is_named(tmp_path, old, new, message):
         ({"hosts": 16}, "hosts: is 16, but its parallel sizes multiply to 8 GPUs"),
         ({"servers": [0]}, "servers: have 4 GPUs, but its parallel sizes multiply to 8"),
         ({"servers": [0, 8]}, "servers: must be from 0 to 7"),
-        ({"servers": [1, 1]}, "appears twice"),
+        ({"servers": [1, 1]}, "servers: '1' appears twice"),
         ({"tensor": 3}, "tensor: 3 does not divide the model's 8 attention heads; .* like 2"),
         ({"pipeline": 3}, "pipeline: 3 does not divide the model's 8 layers"),
         ({"expert": 2}, "expert: 2 does not divide the model's 1 experts"),

@@ -26,6 +26,14 @@ def touch(sim: Sim, port_index: int) -> None:
     find(sim, port_index)
 
 
+@inlined
+def _touch_reverse(sim: Sim, port_index: int) -> None:
+    """The link's other direction begins to carry acknowledgements, or ceases to."""
+    reverse = port_at(sim.ports, port_index).reverse
+    if link_at(sim.links, reverse).first_crossing != NONE:
+        touch(sim, reverse)
+
+
 @compiled
 def join(sim: Sim, index: int) -> None:
     """On its route, or where its host steers it."""
@@ -59,7 +67,10 @@ def _spread(sim: Sim, index: int, edge: int) -> int:
 
 @inlined
 def _cross(sim: Sim, index: int, port_index: int, share: float, after: int) -> int:
-    number = sim.free_crossing
+    number, latest = sim.free_crossing, link_at(sim.links, port_index).first_crossing
+    if latest != NONE and crossing_at(sim.crossings, latest).socket == index:  # two paths meet
+        crossing_at(sim.crossings, latest).share += share
+        return after
     if number != NONE:
         sim.free_crossing = crossing_at(sim.crossings, number).next_of_socket
     elif sim.crossing_count < sim.crossing_capacity:
@@ -74,6 +85,8 @@ def _cross(sim: Sim, index: int, port_index: int, share: float, after: int) -> i
     crossing.next_on_link, link.first_crossing = link.first_crossing, number
     if crossing.next_on_link != NONE:
         crossing_at(sim.crossings, crossing.next_on_link).previous_on_link = number
+    else:
+        _touch_reverse(sim, port_index)
     if after != NONE:
         crossing_at(sim.crossings, after).next_of_socket = number
     touch(sim, port_index)
@@ -96,5 +109,7 @@ def leave(sim: Sim, index: int) -> None:
             crossing_at(sim.crossings, after).previous_on_link = before
         if link.first_crossing != NONE:
             touch(sim, crossing.port)
+        else:
+            _touch_reverse(sim, crossing.port)
         socket.first_crossing = crossing.next_of_socket
         crossing.next_of_socket, sim.free_crossing = sim.free_crossing, number
