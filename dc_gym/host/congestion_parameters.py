@@ -39,12 +39,12 @@ _HPCC = {
     "additive": Parameter(40, 0.1, 1000),
     "floor": Parameter(1000, 0.1, 30_000),
 }
-_RLCC = {
-    "target": Parameter(0.064, 0.01, 0.3),
-    "slack": Parameter(1.5, 1, 3),
-    "gain": Parameter(4, 0.1, 20),  # on the error
-    "damping": Parameter(4, -5, 35),  # on its change
-    "momentum": Parameter(0, -1, 1),  # on the last action
+_RLCC = {  # tuned with `--like learned_roce`. The papers have a target of 0.064, and a slack of 1.5
+    "target": Parameter(0.0763, 0.01, 0.3),
+    "slack": Parameter(1, 1, 3),
+    "gain": Parameter(3.82, 0.1, 20),  # on the error
+    "damping": Parameter(6.53, -5, 35),  # on its change
+    "momentum": Parameter(0.0417, -1, 1),  # on the last action
 }
 # Each name's least and greatest value, and its defaults in the tiers `host` and `hinted`.
 _RULE = {

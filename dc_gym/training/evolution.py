@@ -43,6 +43,7 @@ class EvolutionSettings(Section):
     noise: float = Field(0.6, gt=0)  # in the steps of `search_spaces`
     lr: float = Field(0.6, gt=0)  # likewise. It has halved after 150 iterations
     harm_weight: float = Field(1, ge=0)  # on a loss against the scenario's own algorithm
+    unfairness_weight: float = Field(0, ge=0)  # a job's time ignores how its own flows share
     plain_neighbours: float = Field(0, ge=0, le=1)  # the share of episodes with half adoption
     most_bytes: Size = Field(10**12)  # larger scenarios are drawn again
     num_env_runners: int | None = Field(None, ge=0)  # 0 does without Ray
@@ -100,10 +101,13 @@ def _losses(
     baseline, ours = trial.log_seconds(None), adopters[trial.scored]
 
     def loss(point: Floats) -> float:
-        ratios = trial.log_seconds(space.control(point), adopters) - baseline
+        end = trial.play(space.control(point), adopters)
+        ratios = trial.log_seconds_at(end) - baseline
         harm = max(ratios[ours].mean(), 0)
         harm += 0 if ours.all() else max(ratios[~ours].mean() - _NEIGHBOURS_MARGIN, 0)
-        return float(ratios.mean() + settings.harm_weight * harm)
+        unfairness = -sum(np.log(job.results.get("fairness") or 1) for job in end.jobs)
+        charges = settings.harm_weight * harm + settings.unfairness_weight * unfairness
+        return float(ratios.mean() + charges)
 
     return np.apply_along_axis(loss, -1, points)
 

@@ -45,6 +45,9 @@ class Trial:
     def log_seconds(
         self, control: Control | None, adopters: NDArray[np.bool_] | None = None
     ) -> Floats:
+        return self.log_seconds_at(self.play(control, adopters))
+
+    def log_seconds_at(self, end: Counters) -> Floats:
         """Of each job that has a completion time."""
-        seconds: Floats = charged_seconds(self.play(control, adopters))[self.scored]
+        seconds: Floats = charged_seconds(end)[self.scored]
         return np.log(seconds)

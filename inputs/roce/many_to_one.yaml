@@ -4,5 +4,5 @@ topology: {kind: star, hosts: 33, rate: 100Gbit, delay: {range: [500ns, 3us]}}
 step: 200us
 time_limit: 200ms
 jobs:
-  - {kind: matrix, name: senders, pattern: hotspot, senders: 31, connections: {choice: [2, 4, 16, 64, 256, 1024]}, total_size: 100MB}
-  - {kind: flows, name: probes, hosts: [h28, h32], sizes: 4kB, load: 0.002, count: 100}  # h28 is the hotspot
+  - {kind: matrix, name: senders, pattern: hotspot, senders: 31, connections: {choice: [2, 4, 16, 64, 256, 1024]}, total_size: 400MB}  # long enough for some to starve
+  - {kind: flows, name: probes, hosts: [h28, h32], sizes: 4kB, load: 0.002, count: 400}  # h28 is the hotspot

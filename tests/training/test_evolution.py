@@ -123,3 +123,16 @@ def test_a_model_too_large_for_the_kernel_is_not_exported(tmp_path):
     with pytest.raises(dc_gym.InputError, match="too large for the kernel"):
         dc_gym.export_policy(model, tmp_path / "p.npz")
     assert not list(tmp_path.iterdir())
+
+
+def test_unfairness_is_charged_by_its_weight(tmp_path):
+    flows = {"kind": "matrix", "pattern": "hotspot", "connections": 16, "total_size": "1MB"}
+    scenarios = [str(write_scenario(tmp_path, star(flows)))]
+
+    def loss(weight):
+        config = SMALL | {"unfairness_weight": weight}
+        recipe = load_recipe("learned", {"scenarios": scenarios, "config": config})
+        return Evolution(recipe, ParameterSpace("swift")).iterate(1)["learner"]["loss"]
+
+    free = loss(0)
+    assert loss(2) - free == pytest.approx(2 * (loss(1) - free)) and loss(1) > free
