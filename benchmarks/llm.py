@@ -103,6 +103,7 @@ def iteration(row, efficiency, faster=1):
 def public():
     """Fits each GPU's efficiency to every third of its rows, and tests it on the others."""
     rows = list(csv.DictReader(Path(__file__).with_name("llm_iterations.csv").read_text().split()))
+    all_misses = []
     for gpu, (*_, efficiency) in GPUS.items():
         own = [row for row in rows if row["gpu"] == gpu]
         for _ in range(3):
@@ -116,6 +117,8 @@ def public():
             gains = 1 - np.array([iteration(row, efficiency, 10)[0] for row in tested]) / ours
             print(f"  {source}: off by {spread(100 * misses, '%', 1)}")
             print(f"    cards ten times as fast would save {spread(100 * gains, '%', 1)}")
+            all_misses += (100 * misses).tolist()
+    print(f"all rows tested: off by {spread(all_misses, '%', 1)}")
 
 
 def four_jobs(scale, rounds):
