@@ -11,7 +11,7 @@ from typing import Any
 from dc_gym.bench.code import Code, code_of, edited
 from dc_gym.errors import InputError
 from dc_gym.files.shelves import bundled, expand_home, locate
-from dc_gym.host.congestion import KERNELS_OWN, checked_control
+from dc_gym.host.congestion import WITHOUT_SETTINGS, checked_control
 from dc_gym.host.congestion_parameters import PARAMETERS
 from dc_gym.scenario.loading import load_scenario
 
@@ -39,8 +39,8 @@ class Source:
 def pin(given: str, folder: Path) -> Source:
     """`given` is a name or a path, then perhaps `:argument`, which can be a path too."""
     whole = os.path.exists(folder / expand_home(given))  # noqa: PTH110 (never raises)
-    if not whole and given.startswith("tcp:"):
-        return _pin_tcp(given, folder)
+    if not whole and given.startswith(("tcp:", "roce:")):
+        return _pin_control(given, folder)
     parts, files = [given] if whole else given.rsplit(":", 1), []
     for index, part in enumerate(parts):
         path = (folder / expand_home(part)).absolute()
@@ -57,10 +57,11 @@ def pin(given: str, folder: Path) -> Source:
     return _source(given, ":".join(parts), *files)
 
 
-def _pin_tcp(given: str, folder: Path) -> Source:
-    files = _control_files(given.removeprefix("tcp:").removeprefix("congestion_control="), folder)
+def _pin_control(given: str, folder: Path) -> Source:
+    transport, _, control = given.partition(":")
+    files = _control_files(control.removeprefix("congestion_control="), folder)
     own = [path for path in files if path not in bundled("agent").values()]
-    return _source(given, f"tcp:{own[0]}" if own else given, locate("agent", "tcp"), *files)
+    return _source(given, f"{transport}:{own[0]}" if own else given, locate("agent", "tcp"), *files)
 
 
 def _control_files(control: str, folder: Path) -> list[Path]:
@@ -69,7 +70,7 @@ def _control_files(control: str, folder: Path) -> list[Path]:
         name = checked_control(control, folder)
     except InputError:
         return []  # loading it will say what is wrong
-    is_built_in = name in KERNELS_OWN or name.partition(":")[0] in PARAMETERS
+    is_built_in = name.partition(":")[0] in (*WITHOUT_SETTINGS, *PARAMETERS)
     return [] if is_built_in else [locate("agent", name)]
 
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from dc_gym.cli.console import out
 from dc_gym.files.documents import read_yaml
 from dc_gym.files.shelves import bundled
-from dc_gym.host.congestion import NAMES
+from dc_gym.host.congestion import NAMES, ROCE_ONLY
 
 
 def list_bundled() -> None:
@@ -27,7 +27,10 @@ def list_bundled() -> None:
         title: {name: _description(path) for name, path in bundled(what).items()}
         for title, what in shelves.items()
     }
-    sections["Congestion controls"] = {f"tcp:{name}": text for name, text in NAMES.items()}
+    sections["Congestion controls"] = {
+        f"{'roce' if name in (*ROCE_ONLY, 'learned_roce') else 'tcp'}:{name}": text
+        for name, text in NAMES.items()
+    }
     for title, functions in (("Rewards", REWARDS), ("Observations", OBSERVATIONS)):
         sections[title] = {name: function.__doc__ or "" for name, function in functions.items()}
     table = Table(box=None, show_header=False, pad_edge=False)

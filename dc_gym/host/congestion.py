@@ -24,6 +24,7 @@ from dc_gym.host.view import Tier
 
 KernelsOwn = Literal["cubic", "reno", "bbr", "dctcp"]
 KERNELS_OWN: tuple[str, ...] = get_args(KernelsOwn)
+WITHOUT_SETTINGS = *KERNELS_OWN, "none"
 RULES: dict[str, Tier] = {"tuned": "host", "tuned_hinted": "hinted"}
 NAMES = dict.fromkeys(KERNELS_OWN, "The kernel's own.") | {
     "swift": "Swift, which steers each connection's delay towards a target.",
@@ -33,9 +34,9 @@ NAMES = dict.fromkeys(KERNELS_OWN, "The kernel's own.") | {
     "learned": "The rule tuned, with a correction that the recipe learned trained.",
     "learned_hinted": "The same for tuned_hinted.",
     "dcqcn": "RoCE's usual one, which cuts the rate on marks.",
-    "hpcc": "HPCC, which follows the load that switches report. RoCE only.",
-    "rlcc": "RL-CC's scheme, which scales the rate by the delay. RoCE only.",
-    "none": "PFC alone. RoCE only.",
+    "hpcc": "HPCC, which follows the load that switches report.",
+    "rlcc": "RL-CC's scheme, which scales the rate by the delay.",
+    "none": "PFC alone.",
     "learned_roce": "The rule tuned, with a correction that was trained on RoCE.",
 }
 ROCE_ONLY = "dcqcn", "hpcc", "rlcc", "none"
@@ -74,7 +75,7 @@ def refuse_on(transport: str, text: str) -> None:
 
 def open_control(text: str, defaults: Mapping[str, Mapping[str, float]] | None = None) -> Control:
     """Of what `checked_control` gave. `defaults` replaces some parameters' own, by algorithm."""
-    if text in (*KERNELS_OWN, "none"):
+    if text in WITHOUT_SETTINGS:
         return Control(text)
     if (name := text.partition(":")[0]) in PARAMETERS:
         values = {key: parameter.default for key, parameter in PARAMETERS[name].items()}

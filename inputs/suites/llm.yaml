@@ -11,6 +11,7 @@ agents:
   - cassini
   - mltcp
   - mltcp_shares
+  - ppo_llm
 backends: [flow]
 episodes: 10
 seed: 1000

@@ -38,13 +38,15 @@ def test_an_algorithm_that_can_run_no_task_sits_out_but_a_misspelt_one_is_refuse
         unfit("staggered-v1", "tcp:cubik")
 
 
-@pytest.mark.parametrize("name", ["mine/policy.npz", "mine", "congestion_control=mine"])
+@pytest.mark.parametrize(
+    "name", ["tcp:mine/policy.npz", "tcp:mine", "tcp:congestion_control=mine", "roce:mine"]
+)
 def test_a_policy_for_connections_is_pinned(tmp_path, name):
     (policy := tmp_path / "mine/policy.npz").parent.mkdir()
     policy.write_bytes(b"one")
-    [_, run] = make_plan(write_suite(tmp_path, agents=[f"tcp:{name}"]), Choices()).runs
+    [_, run] = make_plan(write_suite(tmp_path, agents=[name]), Choices()).runs
     source = run.entrant.source
-    assert source.absolute == f"tcp:{policy}" and not source.is_bundled
+    assert source.absolute == f"{name.split(':')[0]}:{policy}" and not source.is_bundled
     source.refuse_if_edited()
     policy.write_bytes(b"two")
     with pytest.raises(InputError, match="changed while the benchmark ran"):
