@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field, ValidationError
 
-from dc_gym.backend import Floats
+from dc_gym.backend import Counters, Floats
 from dc_gym.errors import InputError
 from dc_gym.host.congestion import RULES
 from dc_gym.host.policy import Policy
@@ -43,7 +43,7 @@ class EvolutionSettings(Section):
     noise: float = Field(0.6, gt=0)  # in the steps of `search_spaces`
     lr: float = Field(0.6, gt=0)  # likewise. It has halved after 150 iterations
     harm_weight: float = Field(1, ge=0)  # on a loss against the scenario's own algorithm
-    unfairness_weight: float = Field(0, ge=0)  # a job's time ignores how its own flows share
+    sharing_weight: float = Field(0, ge=0)  # a job's time ignores whether some of its flows starve
     plain_neighbours: float = Field(0, ge=0, le=1)  # the share of episodes with half adoption
     most_bytes: Size = Field(10**12)  # larger scenarios are drawn again
     num_env_runners: int | None = Field(None, ge=0)  # 0 does without Ray
@@ -98,18 +98,25 @@ def _losses(
     trial = _affordable_trial(recipe, settings.most_bytes, rng)
     is_mixed = rng.random() < settings.plain_neighbours
     adopters = trial.half_of_the_jobs(rng) if is_mixed else np.ones_like(trial.scored)
-    baseline, ours = trial.log_seconds(None), adopters[trial.scored]
+    baseline, ours = trial.play(None), adopters[trial.scored]
 
     def loss(point: Floats) -> float:
         end = trial.play(space.control(point), adopters)
-        ratios = trial.log_seconds_at(end) - baseline
+        ratios = trial.log_seconds_at(end) - trial.log_seconds_at(baseline)
         harm = max(ratios[ours].mean(), 0)
         harm += 0 if ours.all() else max(ratios[~ours].mean() - _NEIGHBOURS_MARGIN, 0)
-        unfairness = -sum(np.log(job.results.get("fairness") or 1) for job in end.jobs)
-        charges = settings.harm_weight * harm + settings.unfairness_weight * unfairness
-        return float(ratios.mean() + charges)
+        sharing = _log_sharing(baseline) - _log_sharing(end)
+        return float(
+            ratios.mean() + settings.harm_weight * harm + settings.sharing_weight * sharing
+        )
 
     return np.apply_along_axis(loss, -1, points)
+
+
+def _log_sharing(end: Counters) -> float:
+    """Of each traffic matrix's goodput times its Jain's index."""
+    results = [job.results for job in end.jobs if job.results.get("fairness")]
+    return float(sum(np.log(each["goodput_bps"] * each["fairness"]) for each in results))
 
 
 def _affordable_trial(recipe: Recipe, most_bytes: int, rng: np.random.Generator) -> Trial:

@@ -125,14 +125,14 @@ def test_a_model_too_large_for_the_kernel_is_not_exported(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_unfairness_is_charged_by_its_weight(tmp_path):
+def test_worse_sharing_than_the_scenarios_own_is_charged(tmp_path):
     flows = {"kind": "matrix", "pattern": "hotspot", "connections": 16, "total_size": "1MB"}
-    scenarios = [str(write_scenario(tmp_path, star(flows)))]
+    scenario = star(flows, buffer="16kB") | {"congestion_control": "tuned"}
+    scenarios = [str(write_scenario(tmp_path, scenario))]
 
     def loss(weight):
-        config = SMALL | {"unfairness_weight": weight}
+        config = SMALL | {"sharing_weight": weight}
         recipe = load_recipe("learned", {"scenarios": scenarios, "config": config})
-        return Evolution(recipe, ParameterSpace("swift")).iterate(1)["learner"]["loss"]
+        return Evolution(recipe, ParameterSpace("mltcp")).iterate(1)["learner"]["loss"]
 
-    free = loss(0)
-    assert loss(2) - free == pytest.approx(2 * (loss(1) - free)) and loss(1) > free
+    assert loss(1) > loss(0) + 0.05
