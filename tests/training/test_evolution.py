@@ -125,14 +125,16 @@ def test_a_model_too_large_for_the_kernel_is_not_exported(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_worse_sharing_than_the_scenarios_own_is_charged(tmp_path):
-    flows = {"kind": "matrix", "pattern": "hotspot", "connections": 16, "total_size": "1MB"}
-    scenario = star(flows, buffer="16kB") | {"congestion_control": "tuned"}
+def test_goodput_that_a_matrix_leaves_unused_is_charged(tmp_path):
+    """PFC alone fills the link, and HPCC keeps 5% free and adds 4% of headers."""
+    flows = {"kind": "matrix", "pattern": "hotspot", "connections": 2, "total_size": "10MB"}
+    scenario = {"transport": "roce", "congestion_control": "none", "jobs": [flows]}
+    scenario["topology"] = {"kind": "star", "hosts": 3, "rate": "100Gbit"}
     scenarios = [str(write_scenario(tmp_path, scenario))]
 
     def loss(weight):
-        config = SMALL | {"sharing_weight": weight}
+        config = SMALL | {"sharing_weight": weight, "noise": 0.01}
         recipe = load_recipe("learned", {"scenarios": scenarios, "config": config})
-        return Evolution(recipe, ParameterSpace("mltcp")).iterate(1)["learner"]["loss"]
+        return Evolution(recipe, ParameterSpace("hpcc")).iterate(1)["learner"]["loss"]
 
-    assert loss(1) > loss(0) + 0.05
+    assert loss(1) - loss(0) == pytest.approx(0.09, abs=0.03)
