@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from dc_gym.host.congestion import Control
+from dc_gym.host.congestion_parameters import PARAMETERS
 from dc_gym.host.fixed_point import ONE
-from dc_gym.scenario.roce import ACK_BYTES, TELEMETRY_BYTES
+from dc_gym.scenario.roce import ACK_BYTES, RATED_BPS, TELEMETRY_BYTES
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.core import records
 from dc_gym.simulator.core.memory import NONE
@@ -15,12 +16,13 @@ from dc_gym.simulator.network import Network
 from dc_gym.simulator.tables import Table, new_table
 
 MOST_CROSSINGS = 16_000_000
+_PATIENCE_TIMERS = 10  # fitted to the packet simulator. Anything from 6 to 24 does about as well
 
 
 def tables_for(
     scenario: Scenario, control: Control, network: Network, ports: Table
 ) -> dict[str, Table]:
-    """Every congestion control is taken for ideal, but HPCC keeps its headers and its target."""
+    """Congestion control is ideal, but for HPCC's headers and target, and DCQCN's recovery."""
     is_outer = np.array([not p.link.is_inner for p in network.all_ports])
     uses_hpcc = is_outer * (control.algorithm == "hpcc")
     frame_bytes = scenario.frame_bytes + uses_hpcc * TELEMETRY_BYTES
@@ -34,6 +36,11 @@ def tables_for(
         data_share=scenario.mss_bytes / frame_bytes * usable_share,
         both_ways_share=frame_bytes / (frame_bytes + ack_bytes),
     )
+    if control.algorithm == "dcqcn":
+        settings = dict(zip(PARAMETERS["dcqcn"], control.settings / ONE, strict=False))
+        timer_ns = 1000 * settings["increase_timer"]
+        links["recovery_ns"] = is_outer * timer_ns * RATED_BPS / 1e6 / settings["hyper"]
+        links["patience_ns"] = _PATIENCE_TIMERS * timer_ns
     return {
         "links": links,
         "crossings": new_table(CROSSING, 0),

@@ -48,6 +48,17 @@ def test_a_cap_leaves_its_share_to_others_and_a_class_goes_first():
     assert rates(scenario, Controls(caps_bps, classes)) == pytest.approx([0.1, 0.9, 0], abs=0.001)
 
 
+@pytest.mark.parametrize(("neighbour", "is_slow_to_recover"), [("2MB", False), ("100MB", True)])
+def test_dcqcn_recovers_from_a_neighbour_as_its_packets_do(neighbour, is_slow_to_recover):
+    jobs = transfer("500MB", "h0", "h2"), transfer(neighbour, "h1", "h2")
+    ideal, flow, packets = (
+        play(roce(*jobs, congestion_control=control), backend=backend)["jobs"][0]["seconds"]
+        for control, backend in (("none", "flow"), ("dcqcn", "flow"), ("dcqcn", "sim"))
+    )
+    assert flow == pytest.approx(packets, rel=0.1)
+    assert (flow > 1.2 * ideal) == is_slow_to_recover
+
+
 def test_a_fault_strikes_in_mid_step_and_ends():
     fault = {"kind": "link_down", "link": ["h0", "s0"], "at": "200us", "for": "300us"}
     assert rates(roce(*endless((0, 1)), faults=[fault])) == pytest.approx([0.7], abs=0.001)

@@ -15,8 +15,9 @@ SOCKET = extended(
         first_crossing  # NONE while it has nothing to send
         settled_at due_at due_queued_at arrives_at last_acked_at
         priority_class is_found is_fixed
+        is_marked is_held marked_ns cut_at  # see `recovery`
         """,
-        real="rate part_byte path",
+        real="rate part_byte path cut_rate",
     ),
 )
 # One connection on one port. A sprayed one has a share of its data there.
@@ -26,6 +27,7 @@ LINK = record(  # for each port
     real="""
     data_share both_ways_share  # of its rate; the second applies too if it carries acknowledgements
     port_rate spare_rate weight
+    recovery_ns patience_ns  # of a card under DCQCN: from no rate to all, and until marks tell
     """,
 )
 FluidSocket = Annotated[Any, from_dtype(SOCKET)]

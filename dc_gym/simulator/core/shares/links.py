@@ -97,6 +97,7 @@ def _cross(sim: Sim, index: int, port_index: int, share: float, after: int) -> i
 def leave(sim: Sim, index: int) -> None:
     socket = socket_at(sim.sockets, index)
     socket.rate = socket.part_byte = 0.0
+    socket.is_marked = socket.is_held = False
     while socket.first_crossing != NONE:
         number, crossing = socket.first_crossing, crossing_at(sim.crossings, socket.first_crossing)
         link = link_at(sim.links, crossing.port)

@@ -6,7 +6,7 @@ from dc_gym.simulator.core import events
 from dc_gym.simulator.core.functions import compiled
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import ESTABLISHED, Sim, job_at, port_at
-from dc_gym.simulator.core.shares import links
+from dc_gym.simulator.core.shares import links, recovery
 from dc_gym.simulator.core.shares.fields import DUE_TIMER, crossing_at, socket_at
 
 _LONGEST_WAIT_NS = 1e17
@@ -18,6 +18,7 @@ def settle(sim: Sim, index: int) -> None:
     socket = socket_at(sim.sockets, index)
     moved = socket.part_byte + socket.rate * (sim.now - socket.settled_at)
     data_bytes = min(int(moved + 1e-6), socket.written_bytes - socket.sent_bytes)
+    recovery.note_marks(sim, socket, socket.settled_at)
     socket.part_byte, socket.settled_at = min(moved - data_bytes, 1.0), sim.now
     if data_bytes <= 0:
         return
@@ -53,8 +54,10 @@ def follow_up(sim: Sim, index: int) -> None:
         links.leave(sim, index)
     elif socket.first_crossing == NONE:
         links.join(sim, index)
-    elif socket.rate:
-        wait = (goal_bytes - socket.sent_bytes - socket.part_byte) / socket.rate
+    elif socket.rate or socket.is_held:
+        left_bytes = goal_bytes - socket.sent_bytes - socket.part_byte
+        wait = left_bytes / socket.rate if socket.rate else _LONGEST_WAIT_NS
         socket.due_at = sim.now + max(math.ceil(min(wait, _LONGEST_WAIT_NS)), 1)
+        socket.due_at = min(socket.due_at, recovery.next_stair_at(sim, socket))
         subject = events.timer_of(index, DUE_TIMER)
         socket.due_queued_at = events.queue_timer(sim, socket.due_at, socket.due_queued_at, subject)

@@ -10,11 +10,12 @@ from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NONE
 from dc_gym.simulator.core.ops import FINISHED
 from dc_gym.simulator.core.records import Sim, host_at, job_at, number_at, port_at
-from dc_gym.simulator.core.shares import links
+from dc_gym.simulator.core.shares import links, recovery
 from dc_gym.simulator.core.shares.fields import FluidSocket, crossing_at, link_at, socket_at
 from dc_gym.simulator.core.shares.progress import follow_up, settle
 
 _TIE = 1 + 1e-9
+_STARVING_SHARE = 0.1  # of a port. A class that is left less gets too few marks to matter
 
 
 @compiled
@@ -95,6 +96,7 @@ def _take_in(sim: Sim, index: int) -> None:
     settle(sim, index)
     socket.is_found, socket.is_fixed, number = True, False, socket.first_crossing
     socket.priority_class = host_at(sim.hosts, socket.host).marked_class
+    socket.is_marked = socket.is_held = False
     while number != NONE:
         links.find(sim, crossing_at(sim.crossings, number).port)
         number = crossing_at(sim.crossings, number).next_of_socket + 0
@@ -103,9 +105,11 @@ def _take_in(sim: Sim, index: int) -> None:
 @compiled
 def _fill(sim: Sim, count: int, priority_class: int) -> None:
     """Raise all rates together, and fix those on each link as it becomes full."""
+    lowest_ceiling = math.inf
     for place in range(count):
         if _found(sim, place).priority_class == priority_class:
             _weigh(sim, _found(sim, place), 1, 0.0)
+            lowest_ceiling = min(lowest_ceiling, recovery.ceiling(sim, _found(sim, place)))
     while True:
         level = math.inf
         for place in range(sim.found_link_count):
@@ -114,16 +118,43 @@ def _fill(sim: Sim, count: int, priority_class: int) -> None:
                 level = min(level, link.spare_rate / link.weight)
         if level == math.inf:
             return
+        if lowest_ceiling < level:
+            lowest_ceiling = _hold_below(sim, count, priority_class, level)
+            continue
         for place in range(sim.found_link_count):
             link = link_at(sim.links, number_at(sim.found_links, place).value)
             is_full = link.users and link.spare_rate / link.weight <= level * _TIE
             number = link.first_crossing if is_full else NONE
+            marks = link.spare_rate > _STARVING_SHARE * link.port_rate
             while number != NONE:
                 socket = socket_at(sim.sockets, crossing_at(sim.crossings, number).socket)
                 number = crossing_at(sim.crossings, number).next_on_link + 0
                 if socket.priority_class == priority_class and not socket.is_fixed:
-                    socket.rate, socket.is_fixed = level, True
-                    _weigh(sim, socket, -1, level)
+                    card = link_at(sim.links, socket.link)
+                    socket.is_marked = marks and card.spare_rate / card.weight > level * _TIE
+                    _fix(sim, socket, level)
+
+
+@compiled
+def _hold_below(sim: Sim, count: int, priority_class: int, level: float) -> float:
+    """Fix those whose ceilings are lower. Returns the lowest of the others' ceilings."""
+    lowest = math.inf
+    for place in range(count):
+        socket = _found(sim, place)
+        if socket.priority_class == priority_class and not socket.is_fixed:
+            ceiling = recovery.ceiling(sim, socket)
+            if ceiling < level:
+                socket.is_held = True
+                _fix(sim, socket, ceiling)
+            else:
+                lowest = min(lowest, ceiling)
+    return lowest
+
+
+@inlined
+def _fix(sim: Sim, socket: FluidSocket, rate: float) -> None:
+    socket.rate, socket.is_fixed = rate, True
+    _weigh(sim, socket, -1, rate)
 
 
 @inlined

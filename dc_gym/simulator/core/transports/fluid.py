@@ -8,6 +8,7 @@ from dc_gym.simulator.core.functions import compiled, inlined
 from dc_gym.simulator.core.memory import NEVER, NONE
 from dc_gym.simulator.core.records import Sim
 from dc_gym.simulator.core.shares.fields import SOCKET, socket_at
+from dc_gym.simulator.core.shares.links import touch
 from dc_gym.simulator.core.shares.progress import follow_up, settle
 from dc_gym.simulator.core.transports import rdma
 
@@ -89,6 +90,8 @@ def on_timer(sim: Sim, index: int, kind: int) -> None:
     elif socket.due_queued_at == sim.now:  # only its earliest entry counts
         socket.due_queued_at = NEVER
         _update(sim, index)
+        if socket.is_held:
+            touch(sim, socket.link)
 
 
 @inlined
