@@ -10,7 +10,7 @@ from dc_gym.workloads.matrix.tally import jain_index
 CONTROLS = "none", "dcqcn", "hpcc", "swift", "rlcc", "learned_roce"
 COUNTS = 2, 8, 32, 128, 512, 2048, 8192
 STEPS = 200  # of 0.5 ms, to converge and then to be measured
-FIRST_SEED = 3000
+FIRST_SEED = 4000  # lower ones guided the design
 
 
 def converged(control, count, seed):
