@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from dc_gym.backend import Counters
 from dc_gym.drawing.positions import node_positions
 from dc_gym.scenario.scenario import Scenario
+from dc_gym.scenario.units import rate_text
 
 WIDTH, HEIGHT = 864, 480  # multiples of 16, which every video encoder takes
 PAPER, INK, FAINT, IDLE = "#ffffff", "#1c2430", "#5f6b7a", "#d9dee5"
@@ -77,9 +78,13 @@ class Painter:
     def _empty_map(self) -> Image.Image:
         image = Image.new("RGB", (_MAP_SIZE[0] * _SMOOTHING, _MAP_SIZE[1] * _SMOOTHING), PAPER)
         draw, topology, font = ImageDraw.Draw(image), self.scenario.topology, _font(11 * _SMOOTHING)
+        centres = np.array(list(self._at.values()))
         for nodes in (topology.hosts, topology.switches):
             for node in nodes if len(nodes) <= _MAX_LABELS else ():
-                draw.text(self._label_place(node), _short(node, 9), FAINT, font, anchor="mm")
+                place, text = self._label_place(node), _short(node, 9)
+                box = draw.textbbox(place, text, font, anchor="mm")
+                if not ((centres > box[:2]) & (centres < box[2:])).all(axis=1).any():
+                    draw.text(place, text, FAINT, font, anchor="mm")  # where it hides no node
         return image
 
     def _label_place(self, node: str) -> tuple[float, float]:
@@ -164,7 +169,7 @@ class Painter:
         delivered_bps = 8 * delivered_bytes / ((after.seconds - before.seconds) or 1)
         decimals = 3 if after.scenario.step_seconds >= 1e-3 else 6
         draw.text((_PANEL_LEFT, 36), f"{after.seconds:.{decimals}f} s", INK, _font(28))
-        draw.text((_PANEL_LEFT, 78), f"{delivered_bps / 1e6:,.1f} Mbit/s delivered", INK, _font(14))
+        draw.text((_PANEL_LEFT, 78), f"{rate_text(delivered_bps)} delivered", INK, _font(14))
         drops = after.port_drops.sum()
         draw.text(
             (_PANEL_LEFT, 99), f"{drops:,.0f} drops so far", DROP if drops else INK, _font(14)
