@@ -40,11 +40,11 @@ _HPCC = {
     "floor": Parameter(1000, 0.1, 30_000),
 }
 _RLCC = {  # tuned with `--like learned_roce`. The papers have a target of 0.064, and a slack of 1.5
-    "target": Parameter(0.0763, 0.01, 0.3),
+    "target": Parameter(0.125, 0.01, 0.3),
     "slack": Parameter(1, 1, 3),
-    "gain": Parameter(3.82, 0.1, 20),  # on the error
-    "damping": Parameter(6.53, -5, 35),  # on its change
-    "momentum": Parameter(0.0417, -1, 1),  # on the last action
+    "gain": Parameter(4.05, 0.1, 20),  # on the error
+    "damping": Parameter(7.54, -5, 35),  # on its change
+    "momentum": Parameter(-0.0582, -1, 1),  # on the last action
 }
 # Each name's least and greatest value, and its defaults in the tiers `host` and `hinted`.
 _RULE = {
@@ -88,5 +88,5 @@ PARAMETERS = {
 }
 # Where they differ over RoCE. Tuned with `--like learned_roce`.
 ROCE_DEFAULTS = {
-    "swift": {"target": 4.53, "scaling": 31, "increase": 2.24, "beta": 0.942, "most_decrease": 0.9}
+    "swift": {"target": 4.42, "scaling": 9, "increase": 1.32, "beta": 0.48, "most_decrease": 0.67}
 }
