@@ -170,7 +170,7 @@ def test_a_suite_saved_on_windows_elsewhere(tmp_path):
         ({"task": []}, "task: unknown key; did you mean 'tasks'"),
         ({"format": 2}, "format: 2 is newer"),
         ({"episodes": 10**6}, "episodes: must be less than or equal to 1000"),
-        ({"backends": ["ns3"]}, r"backends\[0\]: must be 'sim' or 'mininet'"),
+        ({"backends": ["ns3"]}, r"backends\[0\]: must be 'sim', 'mininet' or 'flow'"),
         ({"tasks": ["small.yaml"] * 2}, "'small' appears twice"),
         ({"tasks": ["gone.yaml"]}, "no such scenario file"),
         ({"tasks": [{"scenario": "default", "sweep": {"step": []}}]}, "needs at least 1"),
