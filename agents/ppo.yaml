@@ -16,7 +16,7 @@ action_repeat: 3
 reward: progress
 reward_scale: 35
 reward_limit: 8  # of a step's reward; a failed job is charged in full
-stop: {steps: 2400000}
+stop: {steps: 650000}  # 2,400,000 gain no more
 evaluation:
   every: 50
   episodes: 16

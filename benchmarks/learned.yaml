@@ -11,6 +11,6 @@ agents:
   - ppo_hinted
   # The winners of `python -m benchmarks.tune --longer`.
   - name: least_sent
-    agent: least_sent:first_threshold_steps=12.8,threshold_factor=2.06,received_weight=0.17,loss_share=0.0661,decrease=0.164,least_cap=0.0929,growth=1.03
-  - {name: pfabric, agent: "pfabric:first_threshold_steps=8.3,threshold_factor=3.05"}
+    agent: least_sent:first_threshold_steps=6.04,threshold_factor=2.25,received_weight=0.193,loss_share=0.0513,decrease=0.445,least_cap=0.149,growth=1.05
+  - {name: pfabric, agent: "pfabric:first_threshold_steps=7.22,threshold_factor=2.77"}
 seed: 5000
