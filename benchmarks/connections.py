@@ -2,13 +2,13 @@
 
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
 
 import dc_gym
-from benchmarks.common import STREAMS, Names, run_commands, spread
+from benchmarks.common import STREAMS, Names, log_job_seconds, run_commands, simulated_env, spread
 from dc_gym.env.random_clusters import random_cluster
 from dc_gym.env.random_scenarios import random_scenario
 from dc_gym.host.congestion import open_control
@@ -20,6 +20,7 @@ from dc_gym.training.search_spaces import NetworkSpace
 from dc_gym.training.trials import Trial
 
 CONTROLS = "swift", "mltcp", "tuned", "learned", "tuned_hinted", "learned_hinted"
+PAIRS = {"ppo_host": "learned", "ppo_hinted": "learned_hinted", "shortest_first": "learned_hinted"}
 PLAIN = {"topology.honours_classes": False}
 FIRST_SEED = 21_000  # lower ones guided the design
 
@@ -91,6 +92,27 @@ def adoption(controls: Names = None, count: int = 200):
         )
 
 
+def stream_log_score(agent, control, episode):
+    source = STREAMS[episode % len(STREAMS)]
+    env = simulated_env(dc_gym.load_scenario(source, {"congestion_control": control}))
+    return log_job_seconds(env, agent, FIRST_SEED + episode).mean()
+
+
+def classes(episodes: int = 48):
+    """The six streams on switches that honour classes: an agent for hosts, a control, and both."""
+    with ProcessPoolExecutor() as pool:
+
+        @cache
+        def log_scores(agent, control):
+            play = partial(stream_log_score, agent, control)
+            return np.array(list(pool.map(play, range(episodes))))
+
+        for agent, control in PAIRS.items():
+            rows = (agent, "cubic"), ("tcp", control), (agent, control)
+            gains = [estimate(log_scores("tcp", "cubic") - log_scores(*row)) for row in rows]
+            print(f"{agent} {gains[0]}; {control} {gains[1]}; both {gains[2]}, simulated")
+
+
 def cpu_seconds(work):
     start = time.process_time()
     work()
@@ -137,4 +159,4 @@ def search_speed(trials: int = 5, iterations: int = 3):
 
 
 if __name__ == "__main__":
-    run_commands(unseen, tasks, adoption, speed, search_speed)
+    run_commands(unseen, tasks, adoption, classes, speed, search_speed)
