@@ -14,7 +14,7 @@ import pandas as pd
 from dc_gym.backend import PROGRESS_FLOOR, abilities_of
 from dc_gym.errors import listing
 from dc_gym.host.view import TIERS
-from dc_gym.runs.frames import CONTROL, REFERENCE
+from dc_gym.runs.frames import CONTROL, REFERENCE, reference_name
 from dc_gym.runs.intervals import Ratio, ratio_text
 from dc_gym.runs.speed_up import PENALISED, PENALTY_NOTE
 from dc_gym.scenario.units import seconds_text
@@ -201,9 +201,11 @@ def matrix_tables(tasks: pd.DataFrame) -> list[Table]:
 
 
 def explanations(frame: pd.DataFrame) -> list[str]:
-    """Of the bound, of controls and of tasks with no score, where there are any."""
+    """Of the bound, of controls, of RoCE and of tasks with no score, where there are any."""
     has_bound = "bound_seconds" in frame and bool(frame["bound_seconds"].notna().any())
     found = [BOUND] * has_bound + [CONTROLS] * (CONTROL in set(frame.get("tier", ())))
+    if (name := reference_name(frame)) != REFERENCE:
+        found.append(f"These tasks use RoCE, so tcp stands for no agent, under the {name}.")
     headline = frame[frame["headline"]]
     if unscored := set(headline["task"]) - set(ranked_episodes(headline)["task"]):
         found.append(

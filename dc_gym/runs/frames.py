@@ -58,6 +58,14 @@ def load_runs(*paths: str | os.PathLike[str]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def reference_name(frame: pd.DataFrame) -> str:
+    """What the agent `tcp` stands for, since over RoCE it leaves the tasks' own control alone."""
+    controls = set(frame.loc[frame["agent"] == REFERENCE, "roce_control"])
+    if len(controls) == 1 and "" not in controls:
+        return f"default {controls.pop()}"
+    return REFERENCE
+
+
 def _distinct_runs(paths: list[Path]) -> Iterator[tuple[Path, Record]]:
     seen = set()
     for path in paths:
@@ -142,6 +150,7 @@ def _row(folder: Path, summary: Record, index: int) -> Record:
     score = Score.of(episode)
     sweep = {key: _as_cell(value) for key, value in summary.get("sweep", {}).items()}
     tier = checked_tier(summary["tier"], f"{folder}: tier")
+    is_roce = (scenario := summary["scenario"]).get("transport") == "roce"
     return {
         "backend": str(summary["backend"]),
         "task": str(summary["task"]),
@@ -171,6 +180,7 @@ def _row(folder: Path, summary: Record, index: int) -> Record:
         "uncharged_seconds": score.uncharged_seconds,
         "worst_slowdown": math.nan if score.failed else _number(episode.get("worst_slowdown")),
         "bound_seconds": _number(episode.get("bound_seconds")),
+        "roce_control": str(scenario["congestion_control"]) if is_roce else "",
         "sweep_of": str(summary.get("sweep_of", "")),
         "sweep": sweep,
         **sweep,

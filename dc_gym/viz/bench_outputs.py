@@ -8,6 +8,7 @@ import pandas as pd
 from dc_gym.bench import tables
 from dc_gym.bench.formats import to_csv, to_latex, to_markdown
 from dc_gym.files.saving import explaining_write_errors, save_file
+from dc_gym.runs.frames import REFERENCE, reference_name
 from dc_gym.viz.figures import save_figures
 from dc_gym.viz.paper import paper_style, save_figure
 from dc_gym.viz.sharing import EXPLANATION, Sharing, sharings
@@ -42,12 +43,16 @@ def write_outputs(
         of_links = list(tables.tabulate(rows, tables.SHARING, "Sharing a link"))
         texts["sharing.csv"] = to_csv(rows.assign(shares=rows["shares"].map(json.dumps)))
         texts |= _documents("sharing", of_links, [EXPLANATION])
+    figures: list[Slowdowns | Sharing] = [*of_flows, *shared]
+    reference = reference_name(frame)
+    names = {"agent": {REFERENCE: reference}}  # a figure stands without the tables' notes
+    if reference != REFERENCE:
+        figures = [*slowdowns(renamed := frame.replace(names)), *sharings(renamed)]
     with explaining_write_errors(folder):
         for name, text in texts.items():
             save_file(folder / "tables" / name, text)
-        save_figures(folder / "figures", board, tasks)
+        save_figures(folder / "figures", board.replace(names), tasks.replace(names), reference)
         with paper_style():
-            figures: list[Slowdowns | Sharing] = [*of_flows, *shared]
             for each in figures:
                 save_figure(each.draw(), folder / "figures", each.file_name, each.title)
     return of_links + tables.matrix_tables(tasks)

@@ -22,7 +22,6 @@ from dc_gym.viz.sweeps import sweeps
 
 _ROW_INCHES = 0.19
 _PANELS_ACROSS = 4
-_TITLES = {"leaderboard": "Speed-up over tcp", "tasks": "Speed-up over tcp, task by task"}
 # Okabe and Ito's colours. The shapes differ too, for print in grey.
 _MARKS: dict[str, dict[str, Any]] = {
     "emulated": {"color": "#0072B2", "marker": "o", "markersize": 3.5},
@@ -36,7 +35,7 @@ _MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-def save_figures(folder: Path, board: pd.DataFrame, tasks: pd.DataFrame) -> None:
+def save_figures(folder: Path, board: pd.DataFrame, tasks: pd.DataFrame, reference: str) -> None:
     """There are none if no task has a score."""
     by_task = {
         task_label(own.iloc[0].to_dict()): own for _, own in tasks.groupby("task", sort=False)
@@ -46,10 +45,12 @@ def save_figures(folder: Path, board: pd.DataFrame, tasks: pd.DataFrame) -> None
     agents = list(dict.fromkeys([*ranked["agent"], *tasks["agent"]]))
     tiers = dict(zip(tasks["agent"], tasks["tier"], strict=True))
     agents.sort(key=lambda agent: GROUPS.index(tiers[agent]))
+    subject = f"Speed-up over {reference}"
+    titles = {"leaderboard": subject, "tasks": f"{subject}, task by task"}
     with paper.paper_style():
         for name, panels in {"leaderboard": _by_task_count(board), "tasks": by_task}.items():
             if drawn := {title: own for title, own in panels.items() if own["speed_up"].count()}:
-                paper.save_figure(_draw(drawn, agents, tiers), folder, name, _TITLES[name])
+                paper.save_figure(_draw(drawn, agents, tiers, subject), folder, name, titles[name])
         for sweep in sweeps(tasks):
             paper.save_figure(sweep.draw(), folder, sweep.file_name, sweep.title)
 
@@ -64,7 +65,7 @@ def _by_task_count(board: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _draw(
-    panels: Mapping[str, pd.DataFrame], agents: list[str], tiers: Mapping[str, str]
+    panels: Mapping[str, pd.DataFrame], agents: list[str], tiers: Mapping[str, str], subject: str
 ) -> Figure:
     across = min(len(panels), _PANELS_ACROSS)
     down = math.ceil(len(panels) / across)
@@ -86,7 +87,7 @@ def _draw(
     backends = sorted({backend for rows in panels.values() for backend in rows["backend"]})
     keys = [Line2D([], [], lw=1, label=key, **_MARKS[key]) for key in map(backend_label, backends)]
     figure.legend(handles=keys, loc="outside upper right", ncols=2)
-    label = "Speed-up over tcp, with 95% interval (log scale)"
+    label = f"{subject}, with 95% interval (log scale)"
     if any(rows["charged_pairs"].any() for rows in panels.values()):
         label += f"\n{PENALISED} Jobs failed; their penalties never count as speed"
     figure.supxlabel(label, fontsize=7.5)
@@ -127,8 +128,8 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, agents: list[str]) -> None:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Up to three round ratios, evenly spaced on the log scale, with 1 among them."""
-    for step in (1.05, 1.1, 1.25, 1.5, 2, 3, 4, 10, 100, 10_000):
+    """Two or three round ratios, evenly spaced on the log scale, with 1 among them."""
+    for step in (1.05, 1.1, 1.2, 1.25, 1.5, 2, 3, 4, 10, 100, 10_000):
         powers = range(math.ceil(math.log(low, step)), math.floor(math.log(high, step)) + 1)
         if len(powers) <= 3:
             break

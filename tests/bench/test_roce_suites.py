@@ -32,3 +32,10 @@ def test_every_agent_finishes_a_small_task(tmp_path, name):
     assert result.returncode == 0, result.stderr
     runs = load_runs(tmp_path / "out")
     assert set(runs["agent"]) == set(suite["agents"]) and not runs["failed"].any()
+
+
+def test_a_figure_does_not_call_roce_tcp(tmp_path):
+    write_suite(tmp_path, SMALL, agents=["spray"], backends=["flow"], episodes=1)
+    assert "tcp stands for no agent, under the default none" in bench(tmp_path).stdout
+    figure = (tmp_path / "out" / "figures" / "leaderboard.svg").read_text()
+    assert "Speed-up over default none" in figure and "tcp" not in figure
