@@ -6,7 +6,9 @@ github.com/ultraethernet/uet-htsim. Then give the program's path. ns-3 gets the 
 run.py for 100 Gbit/s.
 """
 
+import math
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -170,7 +172,7 @@ def usual(control: str = "dcqcn", sizes: str = "websearch", load: float = 0.3):
     print(f"{seconds:.0f} CPU-seconds, {most_bytes / 1e6:.0f} MB")
 
 
-def htsim(program: Path, size_bytes: int = 2_000_000, trials: int = 3):
+def htsim(program: Path, size_bytes: int = 2_000_000, trials: int = 5):
     """A permutation on a fat tree of 128 hosts, under PFC alone with one ECMP path for a flow."""
     tier = "Downlink_speed_Gbps 100\nDownlink_Latency_ns 1000\nRadix_Down"
     tiers = f"Tier 0\n{tier} 4\nRadix_Up 4\nTier 1\n{tier} 4\nRadix_Up 4\nTier 2\n{tier} 8\n"
@@ -183,19 +185,19 @@ def htsim(program: Path, size_bytes: int = 2_000_000, trials: int = 3):
             f"Nodes 128\nTiers 3\nPodsize 16\n{tiers}"
         )
         (folder / "flows.txt").write_text("\n".join(["Nodes 128", "Connections 128", *flows, ""]))
-        command = [program, "-topo", "topology.txt", "-tm", "flows.txt", "-nodes", "128"]
-        command += ["-mtu", "1000", "-strat", "ecmp_host", "-paths", "1", "-end", "1000000"]
-        command += ["-q", "1000", "-pfc_thresholds", "120", "150", "-o", "log.dat"]
-        ratios = []
+        # It builds the same tree itself, since with `-topo` it wants each queue's size in the file.
+        command = [program, "-tm", "flows.txt", "-nodes", "128", "-linkspeed", "100000"]
+        command += ["-mtu", "1000", "-strat", "ecmp_host", "-paths", "1", "-o", "log.dat"]
+        command += ["-q", "1000", "-pfc_thresholds", "120", "150", "-end"]
+        child_seconds([*command, str(size_bytes // 1000)], folder)  # us, at 8% of the link
+        ends_us = re.findall(r"finished at (\S+)", (folder / "log.txt").read_text())
+        assert len(ends_us) >= len(flows)
+        # Its finished senders go on making events, so it must stop when the last has ended.
+        last_us, ratios = math.ceil(max(map(float, ends_us))), []
         for _ in range(trials):
             (_, ours, _), seconds = run_ours(folder, "none")
-            ratios.append(child_seconds(command, folder)[0] / seconds)
-        log = (folder / "log.txt").read_text().splitlines()
-    theirs = [
-        float(line.split("finished at ")[1].split()[0]) for line in log if "finished at" in line
-    ]
-    assert len(theirs) >= len(flows)
-    print(f"slowest flow {ours.max() / 1e3:.0f} us for {max(theirs):.0f}; {spread(ratios, 'x', 1)}")
+            ratios.append(child_seconds([*command, str(last_us)], folder)[0] / seconds)
+    print(f"slowest flow {ours.max() / 1e3:.0f} us for {last_us}; {spread(ratios, 'x', 1)}")
 
 
 if __name__ == "__main__":
