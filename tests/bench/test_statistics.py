@@ -20,7 +20,7 @@ TCP = np.random.default_rng(0).lognormal(1, 1, 20)  # seeds differ far more than
 
 
 def episodes(agent, scores, task="a", **columns):
-    plain = {"backend": "sim", "policy": "", "headline": True, "drops": 0.0}
+    plain = {"backend": "sim", "policy": "", "headline": True, "drops": 0.0, "roce_control": ""}
     plain |= dict.fromkeys(("failed", "refused", "crashed", "doubtful"), False)
     unmeasured = ("fairness", "round_p99_seconds", "query_p99_seconds", "goodput_bps")
     unmeasured += ("loss", "queueing_delay_seconds")
