@@ -106,7 +106,7 @@ class Cluster(Server):
     def play(self, agent: str, seed: int, hosts: list[str]) -> dict:
         scenario, file = dc_gym.load_scenario(two_tenants(seed)).draw(seed), open_host_agent(agent)
         self.build(scenario)
-        self.reset(scenario, seed)
+        self.reset(scenario, seed, scenario.congestion_control)
         if file.action == "cap_priority":
             self._shaper.add_classes()
         daemons = [self._start_daemon(agent, host) for host in hosts]
