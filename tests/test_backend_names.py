@@ -16,14 +16,16 @@ LIBRARY = re.compile(r"find_spec\(|library_version|^_LIBRARIES")
 def offences(source):
     """The lines that spell a back end's name other than as a default, or that compare one."""
     nodes, allowed = list(ast.walk(ast.parse(source))), set()
-    compared = {part for n in nodes if isinstance(n, ast.Compare) for part in n.comparators}
+    compared = {
+        part for n in nodes if isinstance(n, ast.Compare) for part in (n.left, *n.comparators)
+    }
     for node in nodes:
         if isinstance(node, ast.Constant) and node.value == "flow" and node not in compared:
             allowed.add(node)  # also a field of sockets, and a kind of ECMP
         elif isinstance(node, ast.arguments):
             allowed |= {*node.defaults, *node.kw_defaults}
         elif isinstance(node, ast.AnnAssign):  # a field's default
-            allowed |= {*ast.walk(node.value)} if node.value else set()
+            allowed.add(node.value)
         elif isinstance(node, ast.Call | ast.Assign) and LIBRARY.search(ast.unparse(node)):
             allowed |= {part for part in ast.walk(node) if getattr(part, "value", 0) == "mininet"}
         elif isinstance(node, ast.Compare) and "co_varnames" in ast.unparse(node.left):
@@ -48,6 +50,8 @@ def test_no_page_compares_a_back_ends_name():
     assert pages and not [path for path in pages if quoted.search(path.read_text())]
 
 
-@pytest.mark.parametrize("code", ["a == 'flow'", "{'mininet': 1}[a]", "a != SIMULATOR.name"])
+@pytest.mark.parametrize(
+    "code", ["a == 'sim'", "'flow' == a", "{'mininet': 1}[a]", "a != SIMULATOR.name"]
+)
 def test_the_search_finds_a_comparison(code):
     assert offences(f"def f(a='sim'):\n    return {code}") == [2]

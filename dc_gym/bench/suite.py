@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationError, model_validator
 
-from dc_gym.backend import BackendName
+from dc_gym.backend import EMULATOR, SIMULATOR, BackendName
 from dc_gym.errors import InputError, one_line
 from dc_gym.scenario.model import Count, Document, FieldError, Name, Section, describe
 from dc_gym.scenario.units import Duration
@@ -17,6 +17,7 @@ MAX_EPISODES = 1000
 MAX_EPISODES_IN_ALL = 1_000_000
 
 Text = Annotated[str, Field(min_length=1, max_length=4096)]
+_PACKET_BACKENDS: tuple[Any, ...] = SIMULATOR.name, EMULATOR.name
 
 
 class TaskEntry(Section):
@@ -66,7 +67,7 @@ class Suite(Document):
     description: str | None = None
     tasks: tuple[_Task, ...] = Field(min_length=1, max_length=MAX_TASKS)
     agents: tuple[_Agent, ...] = Field((), max_length=MAX_AGENTS)
-    backends: tuple[BackendName, ...] = Field(("sim", "mininet"), min_length=1)
+    backends: tuple[BackendName, ...] = Field(_PACKET_BACKENDS, min_length=1)
     episodes: int = Field(10, strict=True, ge=1, le=MAX_EPISODES)
     seed: int = Field(1000, strict=True, ge=0, lt=2**31)
     agent_timeout_seconds: Duration = Field(60.0, alias="agent_timeout")

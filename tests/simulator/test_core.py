@@ -67,7 +67,8 @@ def test_the_loop_and_the_fabric_name_no_transport():
     core = ROOT / "dc_gym/simulator/core"
     for file in (*core.glob("*.py"), *core.glob("fabric/*.py"), *core.glob("congestion/*.py")):
         imports = re.findall(r"^(?:from|import) .*", file.read_text(), re.MULTILINE)
-        assert not set(transports.NAMES) & set(re.findall("[a-z]+", " ".join(imports))), file
+        names = " ".join(imports).replace("process", "")  # which holds "roce"
+        assert not re.search("|".join(transports.NAMES), names), file
 
 
 def test_an_algorithm_keeps_its_state_in_its_own_room():
