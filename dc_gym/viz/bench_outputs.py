@@ -31,28 +31,30 @@ def write_outputs(
         "health": list(tables.tabulate(tasks, tables.HEALTH, "Tails, drops and failures")),
     }.items():
         texts |= _documents(name, readable, notes)
+    # A figure stands without the tables' notes, so only figures give the baseline its real name.
+    reference = reference_name(frame)
+    in_figures, in_tables = {"agent": {REFERENCE: reference}}, {"agent": {reference: REFERENCE}}
+    frame = frame.replace(in_figures)
     if of_flows := slowdowns(frame):
         rows = pd.DataFrame(
             {"backend": s.backend, "task": s.task} | row for s in of_flows for row in s.rows
-        )
+        ).replace(in_tables)
         readable = list(tables.tabulate(rows, tables.SLOWDOWNS, "Slowdown by flow size"))
         texts |= {"slowdowns.csv": to_csv(rows)} | _documents("slowdowns", readable, [])
     of_links = []
     if shared := sharings(frame):
-        rows = pd.DataFrame(row for each in shared for row in each.rows)
+        rows = pd.DataFrame(row for each in shared for row in each.rows).replace(in_tables)
         of_links = list(tables.tabulate(rows, tables.SHARING, "Sharing a link"))
         texts["sharing.csv"] = to_csv(rows.assign(shares=rows["shares"].map(json.dumps)))
         texts |= _documents("sharing", of_links, [EXPLANATION])
-    figures: list[Slowdowns | Sharing] = [*of_flows, *shared]
-    reference = reference_name(frame)
-    names = {"agent": {REFERENCE: reference}}  # a figure stands without the tables' notes
-    if reference != REFERENCE:
-        figures = [*slowdowns(renamed := frame.replace(names)), *sharings(renamed)]
     with explaining_write_errors(folder):
         for name, text in texts.items():
             save_file(folder / "tables" / name, text)
-        save_figures(folder / "figures", board.replace(names), tasks.replace(names), reference)
+        save_figures(
+            folder / "figures", board.replace(in_figures), tasks.replace(in_figures), reference
+        )
         with paper_style():
+            figures: list[Slowdowns | Sharing] = [*of_flows, *shared]
             for each in figures:
                 save_figure(each.draw(), folder / "figures", each.file_name, each.title)
     return of_links + tables.matrix_tables(tasks)
