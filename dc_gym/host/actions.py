@@ -4,7 +4,6 @@ import math
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from dc_gym.errors import InputError, suggest
 
@@ -28,12 +27,8 @@ def checked_action(name: object, field: str = "action") -> ActionName:
     return name
 
 
-def classes_of(urgencies: ArrayLike) -> NDArray[np.float64]:
-    """Equal quarters: an urgency above 0.75 is class 0, and one up to 0.25 is class 3."""
-    return np.asarray(class_of(np.asarray(urgencies, dtype=float)))
-
-
 def class_of(urgency: Any) -> Any:
+    """Equal quarters: an urgency above 0.75 is class 0, and one up to 0.25 is class 3."""
     return np.minimum(np.maximum(np.floor((1 - urgency) * CLASS_COUNT), 0.0), CLASS_COUNT - 1.0)
 
 

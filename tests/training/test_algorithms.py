@@ -10,7 +10,7 @@ from ray.rllib.core.columns import Columns
 
 import dc_gym
 from dc_gym.files.shelves import locate
-from dc_gym.host.actions import classes_of
+from dc_gym.host.actions import class_of
 from dc_gym.host.policy import ACTIVATIONS, Layer, Policy, local_outputs
 from dc_gym.host.policy_file import load_policy, save_policy
 from dc_gym.training.configure import configure, module_id, place_runners
@@ -100,7 +100,8 @@ def test_the_exported_policy_gives_rllibs_actions(ray, name, overrides, tmp_path
         observation, _, ended, *_ = episodes.step(rllib_outputs(module, batch))
         in_force = episodes.env.counters
         assert in_force.host_cap_bps / 50e6 == pytest.approx(np.maximum(caps, 0.01), rel=1e-3)
-        assert in_force.host_class.tolist() == classes_of(*urgencies or [[1] * 3]).tolist()
+        urgency = np.asarray(urgencies[0] if urgencies else [1] * 3, dtype=float)
+        assert in_force.host_class.tolist() == class_of(urgency).tolist()
 
 
 def test_imitation_reaches_the_learner(ray, tmp_path):
