@@ -104,10 +104,6 @@ def _noting(work: Callable[[Timer], Result], path: Path, limit_seconds: float) -
         return work(timer)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def local_executor(workers: int) -> Iterator[Executor]:
     """Its workers end at once when the block is left or this process dies."""

@@ -22,11 +22,12 @@ from dc_gym.bench.player import make_env
 from dc_gym.bench.pool import Turn
 from dc_gym.bench.schedule import interleave, play_turns
 from dc_gym.bench.statistics import by_task, leaderboard
-from dc_gym.bench.supervision import local_executor, usable_cores
+from dc_gym.bench.supervision import local_executor
 from dc_gym.bench.trial import try_loading
 from dc_gym.cli.console import err, out, printable
 from dc_gym.cli.display import progress_line, warm_up
 from dc_gym.errors import InputError, MachineError
+from dc_gym.linux.syscalls import usable_cores
 from dc_gym.runs.frames import REFERENCE, load_runs
 from dc_gym.training.cluster import prepare, ray_executor
 from dc_gym.viz.bench_outputs import write_outputs

@@ -24,6 +24,10 @@ _BPF = {"x86_64": 321, "aarch64": 280, "riscv64": 280, "loongarch64": 280, "ppc6
 _MFD_CLOEXEC = 1
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def pidfd_open(pid: int) -> int:
     """A descriptor that is readable once the process exits, and never comes to mean another."""
     return _call(_PIDFD_OPEN, pid, 0)

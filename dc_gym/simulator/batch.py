@@ -1,6 +1,5 @@
 """Many simulations, advanced together on all cores."""
 
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 
 from dc_gym.backend import Controls, Counters
 from dc_gym.errors import InputError, MachineError
+from dc_gym.linux.syscalls import usable_cores
 from dc_gym.scenario.routes import Routes
 from dc_gym.scenario.scenario import Scenario
 from dc_gym.simulator.backend import OUTGROWN, SimBackend
@@ -19,10 +19,6 @@ from dc_gym.simulator.core.readings import EXHAUSTED
 from dc_gym.simulator.plan import nanoseconds
 
 Then = Callable[[slice], None]
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class SimBatch:
@@ -36,7 +32,7 @@ class SimBatch:
         self._backends = [backend() for _ in range(size)]
         self._addresses = np.zeros(size, np.int64)
         self._steps_ns = [0] * size
-        self._shares = np.array_split(np.arange(size), min(_usable_cores(), size))
+        self._shares = np.array_split(np.arange(size), min(usable_cores(), size))
         self._calls: list[list[tuple[slice, int]]] = []  # for each thread
         self._rows_to_settle: set[int] = set()
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import psutil
 
 from dc_gym.backend import Floats
+from dc_gym.linux.syscalls import usable_cores
 from dc_gym.workloads.boosting.machine import (
     USUAL_SERIAL_SHARE,
     Cost,
@@ -88,10 +88,6 @@ def machine_of(job: Boosting, runs: Sequence[Sequence[Timing]], cores: int) -> M
 def _quickest(runs: Sequence[Sequence[Timing]]) -> list[Timing]:
     """Of each sample, since other programs only add time."""
     return [min(own, key=lambda timing: timing.tree_seconds) for own in zip(*runs, strict=True)]
-
-
-def usable_cores() -> int:
-    return len(psutil.Process().cpu_affinity()) if psutil.LINUX else psutil.cpu_count() or 1
 
 
 def rounded(number: float) -> float:
