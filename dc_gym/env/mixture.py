@@ -10,11 +10,12 @@ import numpy as np
 
 from dc_gym.backend import Backend
 from dc_gym.env.backends import refuse_unfit
-from dc_gym.env.random_bottlenecks import RANDOM_BOTTLENECK, largest_bottlenecks, random_bottleneck
-from dc_gym.env.random_clusters import RANDOM_CLUSTER, largest_clusters, random_cluster
-from dc_gym.env.random_scenarios import RANDOM, largest_scenarios, random_scenario
+from dc_gym.env.random_bottlenecks import largest_bottlenecks, random_bottleneck
+from dc_gym.env.random_clusters import largest_clusters, random_cluster
+from dc_gym.env.random_scenarios import largest_scenarios, random_scenario
 from dc_gym.errors import InputError
 from dc_gym.scenario.loading import ScenarioSource, ScenarioTemplate, load_scenario
+from dc_gym.scenario.model import keys_of
 from dc_gym.scenario.scenario import Scenario
 
 MAX_SCENARIOS = 1000
@@ -22,17 +23,17 @@ MAX_SCENARIOS = 1000
 Maker = Callable[[int], dict[str, Any]]  # makes up a scenario from a seed
 Weighted = Sequence[tuple[ScenarioSource | Maker, float]]
 
+# Each name stands for a newly made-up scenario in every episode.
 MAKERS: dict[str, Maker] = {
-    RANDOM: random_scenario,
-    RANDOM_CLUSTER: random_cluster,
-    RANDOM_BOTTLENECK: random_bottleneck,
+    "random": random_scenario,
+    "random_cluster": random_cluster,
+    "random_bottleneck": random_bottleneck,
 }
 _LARGEST = {
     random_scenario: largest_scenarios,
     random_cluster: largest_clusters,
     random_bottleneck: largest_bottlenecks,
 }
-_SCENARIO_KEYS = {field.alias or name for name, field in Scenario.model_fields.items()}
 
 
 class Mixture:
@@ -117,4 +118,4 @@ def _names_a_maker(source: object) -> bool:
 
 def _holds_weights(given: Mapping[Any, Any]) -> bool:
     are_numbers = all(isinstance(value, Real) for value in given.values())
-    return bool(given) and are_numbers and _SCENARIO_KEYS.isdisjoint(given)
+    return bool(given) and are_numbers and given.keys().isdisjoint(keys_of(Scenario))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-RANDOM_BOTTLENECK = "random_bottleneck"  # stands for a newly made-up one
 MAX_HOSTS = 17
 
 _FRAME_BYTES = 1514

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-RANDOM_CLUSTER = "random_cluster"  # stands for a newly made-up one
 MAX_HOSTS = 48
 
 _FAST_CHANCE, _DELAY_CHANCE = 0.25, 0.15

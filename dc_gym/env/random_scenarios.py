@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-RANDOM = "random"  # stands for a newly made-up scenario in every episode
 MAX_HOSTS = 32
 
 _SPLITS, _HISTOGRAM_BYTES_PER_FEATURE = 14, 16 * 255

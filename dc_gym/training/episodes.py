@@ -9,7 +9,6 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from dc_gym.backend import Counters, Floats
-from dc_gym.env import random_bottlenecks, random_clusters, random_scenarios
 from dc_gym.env.agents import Agent, seat_agent
 from dc_gym.env.connections import ConnectionTask
 from dc_gym.env.datacenter import DataCenterEnv
@@ -30,11 +29,6 @@ from dc_gym.training.recipe import Recipe
 
 # Lower seeds are left to evaluation and benchmarks, so that training never sees their episodes.
 FIRST_TRAINING_SEED = 1_000_000
-_MOST_HOSTS = {
-    random_bottlenecks.RANDOM_BOTTLENECK: random_bottlenecks.MAX_HOSTS,
-    random_scenarios.RANDOM: random_scenarios.MAX_HOSTS,
-    random_clusters.RANDOM_CLUSTER: random_clusters.MAX_HOSTS,
-}
 
 
 def make_env(recipe: Recipe, name: str, seed: int, is_observed: bool = True) -> DataCenterEnv:
@@ -91,7 +85,8 @@ def checked_space(recipe: Recipe) -> tuple[Box, int]:
         fix = f"return their mean, or {obstacle}"
         raise InputError(f"reward: the function gives a value for each host; {fix}")
     found: dict[tuple[int, ...], tuple[str, Box]] = {}
-    most_hosts = max((_MOST_HOSTS[name] for name in made_up), default=0)
+    largest = Mixture([(MAKERS[name], 1) for name in made_up]).templates
+    most_hosts = max((len(each.examples[0].topology.hosts) for each in largest), default=0)
     for name in names:
         env = make_env(recipe, name, seed=0)
         most_hosts = max(most_hosts, hosts := len(env.scenario.topology.hosts))
