@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 
 from dc_gym.backend import EMULATOR, FLOW_ENGINE, SIMULATOR, Abilities, Backend, abilities_of
-from dc_gym.errors import InputError, suggest
+from dc_gym.errors import InputError, prefixing, suggest
 from dc_gym.scenario.loading import ScenarioTemplate
 
 _CLASSES = {
@@ -27,7 +27,5 @@ def make_backend(given: str | Backend) -> tuple[Backend, Abilities]:
 def refuse_unfit(template: ScenarioTemplate, backend: Backend) -> None:
     """Raise InputError if any episode could draw something that the back end cannot run."""
     for scenario in template.examples:
-        try:
+        with prefixing(template.source):
             backend.check(scenario)
-        except InputError as error:
-            raise InputError(f"{template.source}: {error}") from None

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dc_gym.backend import Counters
-from dc_gym.errors import InputError
+from dc_gym.errors import InputError, prefixing
 from dc_gym.host.actions import HOST_SHAPES
 from dc_gym.host.agent_file import AgentFile
 from dc_gym.host.policy import Policy, local_action
@@ -47,10 +47,8 @@ class HostRules(OnEachHost):
         self._agents = [file.make()]  # at once, so that what is wrong with it shows at once
         self._unused = list(self._agents)
         if name := getattr(self._agents[0], "congestion_control", None):
-            try:
+            with prefixing(f"agent {file.name}"):
                 self._env.override({"congestion_control": name})
-            except InputError as error:
-                raise InputError(f"agent {file.name}: {error}") from None
 
     def reset(self, seed: int) -> None:
         super().reset(seed)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from gymnasium.spaces import Box
-from pydantic import ValidationError
 from ray import cloudpickle
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.algorithms.ppo import PPOConfig
@@ -14,7 +13,7 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
 from dc_gym.errors import InputError, MachineError, suggest
 from dc_gym.files.plugins import load_callable
-from dc_gym.scenario.model import describe
+from dc_gym.scenario.model import locating
 from dc_gym.training.episodes import pays_each_host
 from dc_gym.training.ray_internals import settings_of
 from dc_gym.training.recipe import Recipe
@@ -51,10 +50,8 @@ def configure(recipe: Recipe, space: Box, most_hosts: int) -> Any:
     is_plain_ppo = isinstance(config, PPOConfig) and not chosen["rl_module_spec"]
     if recipe.view == "per_host" and is_plain_ppo and not pays_each_host(recipe):
         env = StackedEnv
-        try:
+        with locating("config.model_config: "):
             SharedSettings.model_validate(model or {})
-        except ValidationError as error:
-            raise InputError(f"config.model_config: {describe(error)}") from None
         config.rl_module(rl_module_spec=RLModuleSpec(SharedModule))
         config.environment(normalize_actions=False)  # slow, and the env clips them itself
     elif recipe.view == "per_host":

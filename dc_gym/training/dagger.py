@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import torch
 from gymnasium.spaces import Box
-from pydantic import Field, ValidationError
+from pydantic import Field
 from torch import Tensor, nn
 
 from dc_gym.errors import InputError
 from dc_gym.host.actions import values_per_host
 from dc_gym.host.policy import Policy
 from dc_gym.host.policy_file import FILE_NAME, load_policy
-from dc_gym.scenario.model import Count, Section, describe
+from dc_gym.scenario.model import Count, Section, locating
 from dc_gym.training.cluster import node_cores, ray_executor
 from dc_gym.training.export import export
 from dc_gym.training.labelling import label_episodes
@@ -146,7 +146,5 @@ def _checked_settings(recipe: Recipe) -> DAggerSettings:
     for key in ("reward_scale", "reward_limit"):
         if getattr(recipe, key) != Recipe.model_fields[key].default:
             raise InputError(f"{key}: DAgger does not use it; remove it, or use algorithm: PPO")
-    try:
+    with locating("config: "):
         return DAggerSettings.model_validate(recipe.config)
-    except ValidationError as error:
-        raise InputError(f"config: {describe(error)}") from None
