@@ -66,6 +66,11 @@ def reference_name(frame: pd.DataFrame) -> str:
     return REFERENCE
 
 
+def benchmark_of(run_folder: Path) -> Path | None:
+    above = run_folder.resolve().parents[3:4]  # runs/BACKEND/TASK/AGENT
+    return above[0] if above and (above[0] / BENCHMARK_FILE).is_file() else None
+
+
 def _distinct_runs(paths: list[Path]) -> Iterator[tuple[Path, Record]]:
     seen = set()
     for path in paths:
@@ -118,10 +123,8 @@ def _changes_to_the_task(summary: Record) -> list[str]:
 
 def _in_one_benchmark(first: Path, second: Path) -> bool:
     """Which checked on resuming that their task was the same."""
-    root = first.resolve().parents[3:4]
-    return root == second.resolve().parents[3:4] and any(
-        (r / BENCHMARK_FILE).exists() for r in root
-    )
+    benchmark = benchmark_of(first)
+    return benchmark is not None and benchmark == benchmark_of(second)
 
 
 def _differences(first: Record, second: Record) -> list[str]:

@@ -21,7 +21,7 @@ from dc_gym.bench.tables import (
     tabulate,
 )
 from dc_gym.bench.versions import UNRECORDED, mixing_notes
-from dc_gym.runs.frames import BENCHMARK_FILE, CONTROL, REFERENCE
+from dc_gym.runs.frames import CONTROL, REFERENCE, benchmark_of
 from dc_gym.runs.run_folder import Record, read_summary
 from dc_gym.viz.paper import axis_range
 from dc_gym.viz.sharing import Sharing, sharings
@@ -44,7 +44,7 @@ def version_notes(frame: pd.DataFrame) -> list[str]:
     """Over all of the page's benchmarks, since two that share a task are ranked together."""
     made_by: dict[Path, list[Record]] = defaultdict(list)
     for folder in set(frame["run_folder"]):
-        if benchmark := _benchmark_of(folder):
+        if benchmark := benchmark_of(folder):
             stamps = read_summary(folder).get("made_by", [UNRECORDED])
             made_by[folder.resolve().relative_to(benchmark)] += stamps
     return mixing_notes(made_by)
@@ -54,15 +54,10 @@ def _contests(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """Tasks share a leaderboard if they share a benchmark, or else if the same agents ran them."""
     contests = defaultdict(list)
     for task, own in frame.groupby("task", sort=False):
-        benchmarks = frozenset(filter(None, map(_benchmark_of, set(own["run_folder"]))))
+        benchmarks = frozenset(filter(None, map(benchmark_of, set(own["run_folder"]))))
         contests[benchmarks or frozenset(own["agent"])].append(task)
     for tasks in sorted(contests.values(), key=len, reverse=True):
         yield frame[frame["task"].isin(tasks)]
-
-
-def _benchmark_of(run_folder: Path) -> Path | None:
-    above = run_folder.resolve().parents[3:4]  # runs/BACKEND/TASK/AGENT
-    return above[0] if above and (above[0] / BENCHMARK_FILE).is_file() else None
 
 
 def _board(backend: str, frame: pd.DataFrame) -> Record:
