@@ -202,17 +202,15 @@ class Queues:
 
     def _learn_layout(self, reply: bytes) -> None:
         # Only the numbers differ from one reply to the next, so find them once.
-        stats, start = {}, 0
+        stats = {}
         marks: dict[int, list[int]] = {}  # a port with priority classes has a RED for each
-        while start < len(reply):
-            end = start + _HEADER.unpack_from(reply, start)[0]
-            index, handle, _ = TCMSG.unpack_from(reply, start + _HEADER.size)
-            found = dict(attributes_in(reply, start + _HEADER.size + TCMSG.size, end))
+        for start, end in messages_in(reply):
+            index, handle, _ = TCMSG.unpack_from(reply, start)
+            found = dict(attributes_in(reply, start + TCMSG.size, end))
             if handle == self._handle:
                 stats[index] = found[TCA_STATS]
             elif reply.startswith(b"red\0", found[_TCA_KIND]):
                 marks.setdefault(index, []).append(found[_TCA_XSTATS])
-            start = end
         self._offsets = [(stats[index], marks.get(index)) for index in self._indices]
         self._layout_bytes = len(reply)
 
