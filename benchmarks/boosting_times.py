@@ -13,9 +13,10 @@ from scipy.optimize import nnls
 from scipy.stats import gmean
 
 from benchmarks.common import run_commands, spread, summaries
+from dc_gym.linux.syscalls import usable_cores
 from dc_gym.runs import calibration
 from dc_gym.scenario.loading import load_scenario
-from dc_gym.workloads.boosting.fitting import machine_of, time_samples, usable_cores
+from dc_gym.workloads.boosting.fitting import machine_of, time_samples
 from dc_gym.workloads.boosting.machine import (
     bin_terms,
     default_machine,

@@ -24,6 +24,7 @@ STREAMS = [
     for load in (90, 130, 50)
     for fabric in ("dumbbell", "leaf_spine")
 ]
+PLAIN = {"topology.honours_classes": False}
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 _LEARNED = yaml.safe_load(Path(__file__).with_name("learned.yaml").read_text())["agents"]
 # For each shipped policy, the best tuned rule of its tier.
@@ -64,6 +65,12 @@ def simulated_env(scenario: Any) -> dc_gym.DataCenterEnv:
 @cache
 def log_score(agent: str, task: str, seed: int) -> float:
     return float(log_job_seconds(simulated_env(task), agent, seed).mean())
+
+
+def stream_log_score(agent: str | AgentFile, changes: Any, first_seed: int, episode: int) -> float:
+    """The streams take turns. Each episode has a seed of its own, so all are independent."""
+    env = simulated_env(dc_gym.load_scenario(STREAMS[episode % len(STREAMS)], changes))
+    return float(log_job_seconds(env, agent, first_seed + episode).mean())
 
 
 def log_job_seconds(env: dc_gym.DataCenterEnv, agent: str | AgentFile, seed: int) -> Any:

@@ -8,7 +8,15 @@ from unittest.mock import patch
 import numpy as np
 
 import dc_gym
-from benchmarks.common import RIVALS, STREAMS, Names, log_job_seconds, run_commands, simulated_env
+from benchmarks.common import (
+    PLAIN,
+    RIVALS,
+    Names,
+    log_job_seconds,
+    run_commands,
+    simulated_env,
+    stream_log_score,
+)
 from dc_gym.env.random_clusters import random_cluster
 from dc_gym.env.random_scenarios import random_scenario
 from dc_gym.host.agent_file import open_agent, policy_agent
@@ -28,13 +36,10 @@ def uncapped(name):
 
 
 def log_score(name, part, episode):
-    """Each episode has a seed of its own, so all are independent."""
-    plain = {"topology.honours_classes": False} if part == "plain switches" else {}
-    env = simulated_env(dc_gym.load_scenario(STREAMS[episode % len(STREAMS)], plain))
     margin = 0 if part == "no promotion margin" else PROMOTION_MARGIN
     with patch("dc_gym.host.policy.PROMOTION_MARGIN", margin):
         agent = uncapped(name) if part == "no caps" else name
-        return log_job_seconds(env, agent, 3000 + episode).mean()
+        return stream_log_score(agent, PLAIN if part == "plain switches" else {}, 3000, episode)
 
 
 def parts(policies: Names = None, episodes: int = 48):
