@@ -53,7 +53,8 @@ def curves(
             axes.plot(*zip(*points, strict=True), marker="o", markersize=3, label=f"seed {seed}")
             passed = next((f"{at:.1f} min" for at, value in points if value > best), "no time")
             print(f"{recipe} {seed}: {points[-1][1]:.3f}×; past the rule's {best:.3f}× at {passed}")
-        axes.axhline(best, color="grey", linestyle="--", label=rule.partition(":")[0])
+        name = rule.removeprefix("tcp:").partition(":")[0]
+        axes.axhline(best, color="grey", linestyle="--", label=name)
         axes.set(title=recipe, xlabel="minutes on the wall clock", xlim=0)
         axes.legend(frameon=False)
     panels[0].set_ylabel("speed-up over tcp, simulated")
