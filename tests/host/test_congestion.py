@@ -101,3 +101,15 @@ def test_the_rules_network_is_the_rule_that_the_manual_states():
         policy = Policy("per_connection", "hinted", rule_layers("hinted", p), {}, "hinted")
         [output] = policy.outputs(np.array(list(f.values())))
         assert output == pytest.approx(np.clip(action, -1, 1))
+
+
+@pytest.mark.parametrize(("name", "tier"), RULES.items())
+def test_no_rank_shuts_a_rules_window_beside_a_queue_of_one_packet(name, tier):
+    """Real hosts' jitter looks like such a queue, so a long job would never finish."""
+    defaults = {key: each.default for key, each in PARAMETERS[name].items()}
+    policy = Policy("per_connection", tier, rule_layers(tier, defaults), {}, tier)
+    ranks = "sent", "burst", "age", "job_left", "job_age"
+    path = dict.fromkeys(("delay", "mean_delay", "inflation", "window"), 1 / 8) | {"loss_delay": 1}
+    for octaves in np.random.default_rng(0).uniform(0, 40, (200, len(ranks))):
+        fields = path | dict(zip(ranks, octaves / 16, strict=True))
+        assert policy.outputs(np.array([fields.get(each, 0) for each in FIELDS[tier]])) > 0
