@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from dc_gym.backend import Counters, Floats
 from dc_gym.errors import InputError
 from dc_gym.host.congestion import RULES
 from dc_gym.host.policy import Policy
-from dc_gym.scenario.model import Count, Section, describe
+from dc_gym.scenario.model import Count, Section, locating
 from dc_gym.scenario.units import Size
 from dc_gym.training.cluster import ray_executor
 from dc_gym.training.episodes import FIRST_TRAINING_SEED
@@ -146,10 +146,8 @@ def checked_settings(recipe: Recipe) -> EvolutionSettings:
     ):
         if getattr(recipe, key) != Recipe.model_fields[key].default:
             raise InputError(f"{key}: ES does not use it; remove it")
-    try:
+    with locating("config: "):
         return EvolutionSettings.model_validate(recipe.config)
-    except ValidationError as error:
-        raise InputError(f"config: {describe(error)}") from None
 
 
 @contextmanager
