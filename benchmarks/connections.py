@@ -81,8 +81,8 @@ def unseen(controls: Names = None, count: int = 200, replays: int = 3):
     for name, own in zip(controls, lasting, strict=True):
         slower = [np.sum(own < -np.log(factor)) for factor in (1.05, 1.15)]
         print(
-            f"{name}: of {count}, over 5% slower in {slower[0]} and over 15% in {slower[1]}; "
-            f"worst time {np.exp(-own.min()):.2f}"
+            f"{name}, simulated: of {count}, over 5% slower in {slower[0]} and over 15% in "
+            f"{slower[1]}; worst time {np.exp(-own.min()):.2f}"
         )
 
 

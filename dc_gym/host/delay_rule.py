@@ -2,9 +2,10 @@
 
 A connection steers its queueing delay towards a target, both in octaves. The target falls as its
 window grows, which makes equal connections share evenly. It has a bonus that shrinks as its job's
-rank grows, so long jobs yield to short ones with no help from the switches. It ends at 0: a target
-that kept falling would pass below real hosts' jitter, and a long job would never finish. A queue
-that stays long is taken for a rival's that ignores delay, and the target then follows it up.
+rank grows, so long jobs yield to short ones with no help from the switches. The bonus is never
+negative: a target that kept falling would pass below real hosts' jitter, and a long job would never
+finish. A queue that stays long is taken for a rival's that ignores delay, and the target then
+follows it up.
 """
 
 from collections.abc import Mapping
