@@ -117,6 +117,7 @@ class Counters:
         late_steps: Steps that ended more than half a step after their deadline.
         cpu_busy_seconds: Seconds that the machine was busy, averaged over its cores.
         cpu_saturated_seconds: Seconds during which no core was free.
+        cpu_stolen_seconds: Seconds that a hypervisor withheld the cores, averaged over them.
         routes: Where ECMP has a choice, {(job's index, sender, receiver): each connection's ports}.
             It holds the connections that a job keeps open, once they have sent 3 kB.
         host_received_bytes: Bytes that each host has been sent by its switch.
@@ -150,6 +151,7 @@ class Counters:
     late_steps: int = 0
     cpu_busy_seconds: float = 0.0
     cpu_saturated_seconds: float = 0.0
+    cpu_stolen_seconds: float = 0.0
     routes: Routes = field(default_factory=Routes, repr=False)
 
     @classmethod

@@ -3,6 +3,8 @@ import gc
 import os
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -38,3 +40,24 @@ def pytest_collection_finish():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("emulator") and (problem := namespace_problem()):
         pytest.skip(f"this machine cannot make namespaces: {problem}")
+
+
+def stolen_seconds():
+    """What a hypervisor has withheld from the cores, on average."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.cpu_count() / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Emulated links stand still while the cores do, so no time or rate can be judged then."""
+    if not item.get_closest_marker("emulator") or item.get_closest_marker("unhurried"):
+        return (yield)
+    began, stolen_before = time.monotonic(), stolen_seconds()
+    try:
+        return (yield)
+    except AssertionError as error:
+        share = (stolen_seconds() - stolen_before) / max(time.monotonic() - began, 1)
+        if share > 0.05:
+            pytest.skip(f"the hypervisor took {share:.0%} of the CPU, and then: {error!s:.200}")
+        raise

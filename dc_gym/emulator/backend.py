@@ -118,6 +118,7 @@ class MininetBackend:
             late_steps=reading.late_steps,
             cpu_busy_seconds=reading.cpu_busy_seconds,
             cpu_saturated_seconds=reading.cpu_saturated_seconds,
+            cpu_stolen_seconds=reading.cpu_stolen_seconds,
             routes=self._routes,
             **arrays,
         )

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     late_steps: int
     cpu_busy_seconds: float
     cpu_saturated_seconds: float
+    cpu_stolen_seconds: float
 
 
 def measured_parts(topology: Topology) -> dict[str, slice]:

@@ -15,6 +15,7 @@ from dc_gym.linux.netlink import QUEUE_BYTES, Queues
 from dc_gym.scenario.topology import Topology
 
 _SATURATED_SHARE = 0.95
+_CPU_TIMES = Path("/proc/stat")
 
 
 class Meters:
@@ -67,15 +68,18 @@ class CpuMeter:
     """How busy the cores we may run on have been, whoever kept them busy."""
 
     def __init__(self, now: float) -> None:
-        self.busy_seconds = self.saturated_seconds = 0.0
+        self.busy_seconds = self.saturated_seconds = self.stolen_seconds = 0.0
         self._cores = {f"cpu{core}" for core in os.sched_getaffinity(0)}
-        self._sampled_at, self._idle_seconds = now, self._read_idle_seconds()
+        self._sampled_at = now
+        self._idle_seconds, self._stolen_before = self._read_idle_and_stolen_seconds()
         self._quota_files = _quota_files()
         self._throttles = self._read_throttles()
 
     def sample(self, now: float) -> None:
         # Idle time is measured exactly. Busy time is only sampled, and misses short bursts.
-        idle_seconds, window_seconds = self._read_idle_seconds(), now - self._sampled_at
+        idle_seconds, stolen_seconds = self._read_idle_and_stolen_seconds()
+        self.stolen_seconds = stolen_seconds - self._stolen_before
+        window_seconds = now - self._sampled_at
         busy_seconds = max(window_seconds - (idle_seconds - self._idle_seconds), 0)
         self.busy_seconds += busy_seconds
         throttles = self._read_throttles()
@@ -88,10 +92,14 @@ class CpuMeter:
         text = "".join(file.read_text() for file in self._quota_files)
         return sum(map(int, re.findall(r"nr_throttled (\d+)", text)))
 
-    def _read_idle_seconds(self) -> float:
-        lines = (line.split(None, 6) for line in Path("/proc/stat").read_text().splitlines())
-        ticks = [int(line[4]) + int(line[5]) for line in lines if line[0] in self._cores]
-        return sum(ticks) / len(ticks) / os.sysconf("SC_CLK_TCK")
+    def _read_idle_and_stolen_seconds(self) -> tuple[float, float]:
+        """Means over the cores. A hypervisor steals time even from cores that are mostly idle."""
+        lines = (line.split(None, 9) for line in _CPU_TIMES.read_text().splitlines())
+        cores = [line for line in lines if line[0] in self._cores]
+        idle_ticks = sum(int(core[4]) + int(core[5]) for core in cores)
+        stolen_ticks = sum(int(core[8]) for core in cores)
+        ticks_per_second = len(cores) * os.sysconf("SC_CLK_TCK")
+        return idle_ticks / ticks_per_second, stolen_ticks / ticks_per_second
 
 
 def _quota_files() -> list[Path]:

@@ -101,7 +101,7 @@ class Server:
         routes = list(self._tracer.new_routes(runs, self._meters.sockets))
         if not episode.roster.left():
             self._end_episode()
-        cpu = episode.cpu.busy_seconds, episode.cpu.saturated_seconds
+        cpu = episode.cpu.busy_seconds, episode.cpu.saturated_seconds, episode.cpu.stolen_seconds
         return tuple(channel.Reading(now_seconds, jobs, measured, routes, episode.late_steps, *cpu))
 
     def files(self) -> dict[str, bytes]:

@@ -20,6 +20,7 @@ from dc_gym.task.score import charged_seconds, score_seconds
 
 _DOUBTFUL_LATE_SHARE = 0.05
 _DOUBTFUL_SATURATED_SHARE = 0.2
+_DOUBTFUL_STOLEN_SHARE = 0.05  # of at least a second, since Linux counts it in hundredths
 
 Info = dict[str, Any]
 Steps = Iterator[tuple[float, Info]]  # each step's reward and info
@@ -157,6 +158,11 @@ def doubts(last: Counters, steps: int) -> list[str]:
         found.append(
             f"no core was free for {share:.0%} of the time, so the CPU may have set the pace; "
             "lower the link rates or stop other work"
+        )
+    if last.cpu_stolen_seconds > _DOUBTFUL_STOLEN_SHARE * max(last.seconds, 1):
+        found.append(
+            f"the hypervisor took {last.cpu_stolen_seconds / last.seconds:.0%} of the CPU, so the "
+            "links may have run slowly; try again later, or on dedicated cores"
         )
     if last.late_steps > max(_DOUBTFUL_LATE_SHARE * steps, 1):
         found.append(

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from dc_gym.emulator import meters
+
 BUSY = """
 import os, pathlib, sys, time
 from dc_gym.emulator.meters import CpuMeter
@@ -39,3 +41,15 @@ def quota():
 
 def test_waiting_for_a_cpu_quota_counts_as_having_no_free_core(quota):
     assert float(subprocess.check_output([sys.executable, "-c", BUSY, quota], timeout=60)) >= 0.5
+
+
+def test_stolen_time_is_a_mean_over_our_own_cores(monkeypatch, tmp_path):
+    """No test can make a hypervisor steal, so it writes the kernel's table itself."""
+    monkeypatch.setattr(meters, "_CPU_TIMES", table := tmp_path / "stat")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 2})
+    rows = "cpu0 1 2 3 4 5 6 7 {} 9 9\ncpu1 1 2 3 4 5 6 7 {} 9 9\ncpu2 1 2 3 4 5 6 7 {} 9 9\n"
+    table.write_text(rows.format(500, 500, 500))
+    meter = meters.CpuMeter(0)
+    table.write_text(rows.format(510, 590, 530))
+    meter.sample(1)
+    assert meter.stolen_seconds == pytest.approx(20 / os.sysconf("SC_CLK_TCK"))

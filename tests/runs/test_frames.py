@@ -78,11 +78,18 @@ def test_a_row_tells_of_time_outs_tails_doubts_and_guards(tmp_path):
     assert row.job_seconds["second"] == pytest.approx(100 * 0.2)  # it made under 1% of its way
 
 
-def test_a_saturated_machine_is_a_doubt():
+@pytest.mark.parametrize(
+    ("counter", "harmless_seconds", "words"),
+    [
+        ("cpu_saturated_seconds", 0.1, "no core was free for 50%"),
+        ("cpu_stolen_seconds", 0.04, "the hypervisor took 50%"),
+    ],
+)
+def test_a_machine_that_is_short_of_cpu_is_a_doubt(counter, harmless_seconds, words):
     idle = Counters.at_start(DataCenterEnv(SCENARIO, "sim").scenario)
-    calm, busy = (replace(idle, seconds=1.0, cpu_saturated_seconds=share) for share in (0.1, 0.5))
+    calm, busy = (replace(idle, seconds=1.0, **{counter: each}) for each in (harmless_seconds, 0.5))
     [doubt] = doubts(busy, steps=50)
-    assert "no core was free for 50%" in doubt and doubts(calm, steps=50) == []
+    assert words in doubt and doubts(calm, steps=50) == []
 
 
 def test_a_long_episode_keeps_every_step_on_disk_and_its_post_mortem(monkeypatch):
