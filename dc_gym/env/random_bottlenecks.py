@@ -11,7 +11,7 @@ _FRAME_BYTES = 1514
 
 
 def random_bottleneck(seed: int) -> dict[str, Any]:
-    """Web-search flows, or an incast of up to 1,024 connections, or 128 on slow links."""
+    """Web-search flows, or up to 1,024 connections into one port, or 128 on slow links."""
     rng = np.random.default_rng([seed, 4])
 
     def between(low: float, high: float) -> int:
@@ -34,6 +34,11 @@ def random_bottleneck(seed: int) -> dict[str, Any]:
     if rate_mbps > 1000 and rng.random() < 0.4:
         job = {"kind": "flows", "sizes": "websearch", "count": 50, "hosts": ["h0", "h1", "h2"]}
         job["load"] = between(40, 90) / 100
+    elif rate_mbps > 1000 and rng.random() < 0.6:
+        connections = 2 + round(1022 * rng.random() ** 2)  # sharing is hardest among many
+        total_bytes = min(max(300 * _FRAME_BYTES * connections, 20_000_000), 140_000_000)
+        job = {"kind": "matrix", "pattern": "hotspot", "connections": connections}
+        job["total_size"] = f"{total_bytes}B"
     step_us = round(8 * 200_000 / rate_mbps)
     return {
         "topology": {"kind": "star", "hosts": MAX_HOSTS, "rate": f"{rate_mbps}Mbit"} | links,

@@ -14,23 +14,23 @@ from typing import NamedTuple
 import numpy as np
 
 from dc_gym.host.policy import Floats, Layer
-from dc_gym.host.rounds import FIELDS
+from dc_gym.host.rounds import FIELDS, RANKS
 from dc_gym.host.view import Tier
 
-_RANKS = "sent", "burst", "age", "job_left", "job_age"
 _PIVOT_OCTAVES = 10  # ranks count from 1,024 packets, so that their weights hardly move their mean
 _SHIFT = 16  # which takes a value through a ReLU unchanged
 _GATE = 64  # which shuts one
 
 
 class Correction(NamedTuple):
-    """Further hidden units, whose sums add to the rule's step and to its first action.
+    """What adds to the rule's step and to its first action.
 
     The step keeps its bounds, so no correction can shrink a window while its path is empty.
     """
 
-    units: Floats  # for each, a weight for each field and then a bias
-    outputs: Floats  # for the step and the first action, a weight for each unit and then a bias
+    direct: Floats  # for the step and the first action, a weight for each field and then a bias
+    units: Floats  # the same for each further hidden unit
+    outputs: Floats  # for the step and the first action, a weight for each of those units
 
 
 def rule_layers(
@@ -39,7 +39,7 @@ def rule_layers(
     """Each quantity below is a row of weights, whose last is for the constant 1."""
     *rows, one = np.eye(len(FIELDS[tier]) + 1)
     field = dict(zip(FIELDS[tier], rows, strict=True))
-    octaves = {name: 16 * field[name] - _PIVOT_OCTAVES * one for name in _RANKS if name in field}
+    octaves = {name: 16 * field[name] - _PIVOT_OCTAVES * one for name in RANKS if name in field}
     rank = sum(given[f"{name}_weight"] * each for name, each in octaves.items())
     target = (
         given["target"] * one
@@ -54,22 +54,22 @@ def rule_layers(
     step -= 8 * given["damping"] * field["inflation_change"]
     first_action = given["opening"] * one + 8 * given["opening_rtt_weight"] * field["base_rtt"]
     first_action -= 8 * given["opening_connections_weight"] * field["connections"]
-    correction = correction or Correction(np.empty((0, len(one))), np.zeros((2, 1)))
+    direct, more_units, outputs = correction or (np.zeros((2, 1)), [], np.empty((2, 0)))
     first_layer = [
         given["bonus"] * one - rank,
-        step + _SHIFT * one,
+        step + direct[0] + _SHIFT * one,
         8 * given["drain"] * field["inflation"],  # a deeper cut would empty the queue
         given["loss_cut"] * field["loss"] + given["mark_cut"] * field["marks"],
-        first_action + _SHIFT * one,
+        first_action + direct[1] + _SHIFT * one,
         field["opening"],
         8 * field["mean_delay"] - given["rival_delay"] * one,
         one - 8 * field["inflation"] / given["idle_inflation"],
-        *correction.units,
+        *more_units,
     ]
 
     units = np.eye(len(first_layer) + 1)
     bonus, step, deepest_cut, cut, first_action, is_opening, rivalry, idleness = units[:8]
-    (more_step, more_opening), one = correction.outputs @ units[8:], units[-1]
+    (more_step, more_opening), one = outputs @ units[8:-1], units[-1]
     step = step - _SHIFT * one + given["gain"] * (bonus + given["rival_weight"] * rivalry)
     step += more_step
     second_layer = [  # the first two keep the step between the deepest cut and the most growth

@@ -32,6 +32,7 @@ HOST_FIELDS = (
 )
 JOB_FIELDS = "job_progress", "job_left", "job_age"
 FIELDS: dict[Tier, tuple[str, ...]] = {"host": HOST_FIELDS, "hinted": HOST_FIELDS + JOB_FIELDS}
+RANKS = "sent", "burst", "age", "job_left", "job_age"  # these grow with a connection or its job
 FIELD_LIMIT = 4  # no field lies further from 0
 _LEAST_PROGRESS = 1 / 256
 

@@ -10,7 +10,7 @@ from dc_gym.host.congestion_parameters import PARAMETERS
 from dc_gym.host.delay_rule import Correction, rule_layers
 from dc_gym.host.fixed_point import packed
 from dc_gym.host.policy import Layer
-from dc_gym.host.rounds import FIELDS
+from dc_gym.host.rounds import FIELDS, RANKS
 
 _RANGE_SHARE = 0.05  # of a parameter's range
 _TYPICAL = {  # about each field's mean and deviation over broad training, for whitening
@@ -36,7 +36,8 @@ _TYPICAL = {  # about each field's mean and deviation over broad training, for w
     "job_left": (0.7, 0.15),
     "job_age": (0.7, 0.15),
 }
-_ACTION_STEP, _UNIT_STEP = 0.02, 0.05
+_ACTION_STEP, _RANK_STEP, _UNIT_STEP = 0.007, 0.02, 0.1
+_LAST_RANK = 14 / 16  # 16,384 packets, which training's longer jobs still pass
 
 
 @dataclass(frozen=True)
@@ -60,30 +61,41 @@ class ParameterSpace:
 
 @dataclass(frozen=True)
 class NetworkSpace(ParameterSpace):
-    """A rule's parameters, and a network that corrects it. At the origin, that adds nothing."""
+    """A rule's parameters, and a network that corrects it. At the origin, that adds nothing.
+
+    It sees ranks only up to a limit. Real connections last far longer than any in training, and a
+    correction that went on falling with their age would shut their windows.
+    """
 
     hidden_units: int
     seed: int
 
     @property
     def size(self) -> int:
-        inputs = len(FIELDS[RULES[self.name]]) + 1
-        return super().size + 2 * inputs + self.hidden_units * (inputs + 2)
+        fields = FIELDS[RULES[self.name]]
+        others = len(set(fields) - set(RANKS))
+        return super().size + 2 * (len(fields) + 1) + self.hidden_units * (others + 3)
 
     def layers(self, point: Floats) -> tuple[Layer, ...]:
+        """As in `rule_layers`, a quantity is a row of weights whose last is for the constant 1."""
         tier, units = RULES[self.name], self.hidden_units
-        means, deviations = np.array([_TYPICAL[name] for name in FIELDS[tier]]).T
-        whitening = np.eye(inputs := len(means) + 1)
-        whitening[:-1] = np.column_stack((np.diag(1 / deviations), -means / deviations))
-        rest = point[super().size :]
-        direct, hidden, outputs = np.split(rest, [2 * inputs, (2 + units) * inputs])
+        means, deviations = np.array([*(_TYPICAL[name] for name in FIELDS[tier]), (0, 1)]).T
+        fields, is_rank = np.eye(len(means)), np.isin([*FIELDS[tier], "one"], RANKS)
+        one, inputs = fields[-1], np.count_nonzero(~is_rank)
+        # A rank enters as the limit, less a unit that gives what it lacks of the limit.
+        shortfalls = _LAST_RANK * one - fields[is_rank]
+        limited = np.where(is_rank[:, None], _LAST_RANK * one, fields)
+        whitened = (limited - np.outer(means, one)) / deviations[:, None]
+
+        direct, hidden, outputs = np.split(
+            point[super().size :], np.cumsum([2 * len(one), units * inputs])
+        )
         start = np.random.default_rng(self.seed).normal(0, inputs**-0.5, (units, inputs))
-        hidden = start + _UNIT_STEP * hidden.reshape(units, inputs)
-        direct = direct.reshape(2, inputs)  # each takes two units, one for either sign
-        signs = np.array([[1, 0, -1, 0], [0, 1, 0, -1]])
-        outputs = np.column_stack((signs, 2 * outputs.reshape(2, units), np.zeros(2)))
-        outputs *= _ACTION_STEP
-        correction = Correction(np.vstack((direct, -direct, hidden)) @ whitening, outputs)
+        hidden = (start + _UNIT_STEP * hidden.reshape(units, inputs)) @ whitened[~is_rank]
+        direct = np.where(is_rank, _RANK_STEP, _ACTION_STEP) * direct.reshape(2, -1)
+        outputs = 2 * _ACTION_STEP * outputs.reshape(2, units)
+        outputs = np.hstack((-(direct / deviations)[:, is_rank], outputs))
+        correction = Correction(direct @ whitened, np.vstack((shortfalls, hidden)), outputs)
         return rule_layers(tier, self.values(point), correction)
 
     def control(self, point: Floats) -> Control:

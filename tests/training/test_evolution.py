@@ -11,9 +11,10 @@ from stable_baselines3 import PPO
 import dc_gym
 from dc_gym.env.random_bottlenecks import random_bottleneck
 from dc_gym.host.congestion import RULES, open_control
+from dc_gym.host.congestion_parameters import PARAMETERS
 from dc_gym.host.policy import Policy
 from dc_gym.host.policy_file import load_policy
-from dc_gym.host.rounds import FIELDS
+from dc_gym.host.rounds import FIELDS, RANKS
 from dc_gym.training.evolution import Evolution
 from dc_gym.training.recipe import load_recipe
 from dc_gym.training.search_spaces import NetworkSpace, ParameterSpace
@@ -45,6 +46,20 @@ def test_no_correction_shrinks_a_window_on_an_empty_path(rule):
     rounds = rng.random((500, len(FIELDS[tier])))
     rounds[:, np.isin(FIELDS[tier], ["inflation", "loss", "marks", "opening"])] = 0
     assert Policy("per_connection", tier, space.layers(point), {}, tier).outputs(rounds).min() > 0
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_no_correction_tells_connections_apart_that_have_outlived_training(rule):
+    space, rng, tier = NetworkSpace(rule, 4, 0), np.random.default_rng(0), RULES[rule]
+    point = rng.normal(0, 1, space.size)
+    for index, (name, parameter) in enumerate(PARAMETERS[rule].items()):
+        if name.removesuffix("_weight") in RANKS:  # the rule itself shall ignore them
+            point[index] = -20 * parameter.default / (parameter.most - parameter.least)
+    policy = Policy("per_connection", tier, space.layers(point), {}, tier)
+    rounds, is_rank = rng.uniform(0, 0.5, (500, len(FIELDS[tier]))), np.isin(FIELDS[tier], RANKS)
+    rounds[:, FIELDS[tier].index("opening")] = rng.random(500) < 0.2
+    young, old, ancient = (policy.outputs(rounds + more * is_rank) for more in (0, 1, 2))
+    assert ancient == pytest.approx(old, abs=1e-4) and young != pytest.approx(old, abs=0.01)
 
 
 def test_the_search_finds_a_window_that_fills_a_long_path(tmp_path):
