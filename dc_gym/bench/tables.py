@@ -237,7 +237,7 @@ def notes(frame: pd.DataFrame, not_run: Sequence[Mapping[str, str]]) -> list[str
         found.append(PENALTIES)
     if doubtful := int(frame["doubtful"].sum()):
         found.append(
-            f"Doubtful episodes: {doubtful}. The CPU was short or steps were late. They are "
+            f"Doubtful episodes: {doubtful}. CPU time ran short or steps were late. They are "
             "counted like the others; episodes.csv says which they are."
         )
     return found

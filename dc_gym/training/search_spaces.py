@@ -73,8 +73,8 @@ class NetworkSpace(ParameterSpace):
     @property
     def size(self) -> int:
         fields = FIELDS[RULES[self.name]]
-        others = len(set(fields) - set(RANKS))
-        return super().size + 2 * (len(fields) + 1) + self.hidden_units * (others + 3)
+        inputs = len(set(fields) - set(RANKS)) + 1  # of a hidden unit, with its bias
+        return super().size + 2 * (len(fields) + 1) + self.hidden_units * (inputs + 2)
 
     def layers(self, point: Floats) -> tuple[Layer, ...]:
         """As in `rule_layers`, a quantity is a row of weights whose last is for the constant 1."""

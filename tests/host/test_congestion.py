@@ -14,7 +14,7 @@ from dc_gym.host.congestion_parameters import PARAMETERS
 from dc_gym.host.delay_rule import rule_layers
 from dc_gym.host.policy import Layer, Policy
 from dc_gym.host.policy_file import load_policy, save_policy
-from dc_gym.host.rounds import FIELDS
+from dc_gym.host.rounds import FIELDS, RANKS
 from tests.helpers import cli_here, read_summary, star, transfer, write_scenario
 
 HUGE = Layer(np.full((21, 1), 300.0), np.zeros(1), "linear")
@@ -103,14 +103,20 @@ def test_the_rules_network_is_the_rule_that_the_manual_states():
         assert output == pytest.approx(np.clip(action, -1, 1))
 
 
-@pytest.mark.parametrize("name", [*RULES, "learned", "learned_hinted", "learned_roce"])
-def test_no_rank_shuts_a_window_beside_a_queue_of_one_packet(name):
+@pytest.mark.parametrize(("name", "tier"), RULES.items())
+def test_no_rank_shuts_a_rules_window_beside_a_queue_of_one_packet(name, tier):
     """Real hosts' jitter looks like such a queue, so a long job would never finish."""
-    if tier := RULES.get(name):
-        defaults = {key: each.default for key, each in PARAMETERS[name].items()}
-        policy = Policy("per_connection", tier, rule_layers(tier, defaults), {}, tier)
-    else:
-        policy = load_policy(locate("agent", name))
+    defaults = {key: each.default for key, each in PARAMETERS[name].items()}
+    policy = Policy("per_connection", tier, rule_layers(tier, defaults), {}, tier)
+    path = dict.fromkeys(("delay", "mean_delay", "inflation", "window"), 1 / 8) | {"loss_delay": 1}
+    for octaves in np.random.default_rng(0).uniform(0, 40, (200, len(RANKS))):
+        fields = path | dict(zip(RANKS, octaves / 16, strict=True))
+        assert policy.outputs(np.array([fields.get(each, 0) for each in FIELDS[tier]])) > 0
+
+
+@pytest.mark.parametrize("name", ["learned", "learned_hinted", "learned_roce"])
+def test_a_learned_policy_keeps_a_segment_beside_that_queue_however_old_its_connection(name):
+    policy = load_policy(locate("agent", name))
     path = dict.fromkeys(("delay", "mean_delay", "inflation", "base_rtt"), 1 / 8)
     path |= {"window": 0, "rate": -2 / 8, "loss_delay": 1, "unsent": 1}
     for sent, age, job_left in np.random.default_rng(0).uniform(0, 40, (200, 3)) / 16:
