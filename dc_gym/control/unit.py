@@ -37,7 +37,8 @@ ExecStopPost=-{release}
 Restart=on-failure
 RestartSec=5
 KillMode=mixed
-TimeoutStopSec=5
+# This also limits ExecStopPost, which starts Python on a host that may be busy.
+TimeoutStopSec=30
 CapabilityBoundingSet=CAP_NET_ADMIN CAP_BPF CAP_DAC_READ_SEARCH{more_rights}
 NoNewPrivileges=yes
 ProtectSystem=strict

@@ -17,13 +17,15 @@ _LOAD_WORD, _LOAD_WIDE, _MOVE, _SKIP_IF_EQUAL, _CALL, _EXIT = 0x61, 0x18, 0xB4, 
 _PSEUDO_MAP_FD, _TAIL_CALL = 1, 12
 _INGRESS_IFINDEX_AT = 36  # in struct __sk_buff
 _INSTRUCTION = struct.Struct("<BBhi")
+_NEW_MAP, _NEW_PROGRAM = struct.Struct("=4I12x16s"), struct.Struct("=IIQQ24x16s")  # union bpf_attr
+_NAME = b"dc_gym_shaper"
 
 
 class Classifier:
     """Gives each packet one of two class ids. Raises OSError without the machine's own CAP_BPF."""
 
     def __init__(self, own: int, forwarded: int) -> None:
-        self._table = bpf(_MAP_CREATE, struct.pack("=4I", _MAP_TYPE_PROG_ARRAY, 4, 4, 1))
+        self._table = bpf(_MAP_CREATE, _NEW_MAP.pack(_MAP_TYPE_PROG_ARRAY, 4, 4, 1, _NAME))
         chooser = _load(
             _instruction(_LOAD_WORD, target=2, source=1, offset=_INGRESS_IFINDEX_AT),
             _instruction(_MOVE, target=0, value=own),
@@ -59,5 +61,5 @@ def _load(*instructions: bytes) -> int:
     program, licence = map(ctypes.create_string_buffer, (b"".join(instructions), b""))
     addresses = map(ctypes.addressof, (program, licence))
     return bpf(
-        _PROG_LOAD, struct.pack("=IIQQ", _PROG_TYPE_SCHED_CLS, len(instructions), *addresses)
+        _PROG_LOAD, _NEW_PROGRAM.pack(_PROG_TYPE_SCHED_CLS, len(instructions), *addresses, _NAME)
     )

@@ -64,6 +64,7 @@ def test_root_marks_the_dscp_and_the_kernel_frees_a_host_whose_guard_died_too(ro
         puppet.order(f"0.01, {urgency}")
         eventually(lambda dscp=dscp: pair.mark() == (dscp, 64))
     assert pair.is_capped()
+    assert "dc_gym_shaper" in pair.near.sh("tc filter show dev eth0")
     kill_with_guard(pair, daemon)
     assert daemon.stderr.read() == ""
     assert pair.mark() == PLAIN
