@@ -68,7 +68,7 @@ class Mixture:
         """With new values in every scenario, if an env that was made for this one can take them."""
         sources = [s if callable(s) else load_scenario(s, overrides) for s in self.sources]
         parts = list(zip(sources, self._weights, strict=True))
-        changed = Mixture(parts, [*self._overrides, dict(overrides)])
+        changed = Mixture(parts, _followed_by(self._overrides, overrides))
         for old, new in zip(self.templates, changed.examples(backend), strict=True):
             if new.topology.shape != old.examples[0].topology.shape:
                 raise InputError("override: hosts and links fix the spaces; make a new env instead")
@@ -109,6 +109,18 @@ def mixture_of(given: Any) -> Mixture:
 
 def episode_seed(seed: int | None, stream: np.random.Generator) -> int:
     return int(stream.integers(2**31)) if seed is None else seed
+
+
+def _followed_by(
+    earlier: Sequence[Mapping[str, Any]], later: Mapping[str, Any]
+) -> list[Mapping[str, Any]]:
+    """Without the values that `later` replaces, since every made-up scenario replays them all."""
+    # None may remove an entry of a list, after which the same key names another.
+    if not earlier or any(value is None for value in earlier[-1].values()):
+        return [*earlier, dict(later)]
+    replaced = tuple(f"{key}." for key in later)
+    kept = {key: value for key, value in earlier[-1].items() if not f"{key}.".startswith(replaced)}
+    return [*earlier[:-1], kept | dict(later)]
 
 
 def _names_a_maker(source: object) -> bool:

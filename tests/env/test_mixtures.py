@@ -134,6 +134,28 @@ def test_an_override_changes_every_scenario_or_none():
         assert env.scenario.step_seconds == 0.01 and env.scenario.time_limit_seconds != 9
 
 
+def test_a_curriculum_of_overrides_does_not_pile_up():
+    env, sizes = make("random", backend="sim").unwrapped, set()
+    for milliseconds in range(11, 20):
+        env.override({"step": f"{milliseconds}ms"})
+        env.override({"rto_min": f"{milliseconds + 10}ms"})
+        sizes.add(len(pickle.dumps(env._mixture._overrides)))
+    env.reset(seed=0)
+    assert (env.scenario.step_seconds, env.scenario.rto_min_seconds) == (0.019, 0.029)
+    assert len(sizes) == 1
+
+
+def test_made_up_scenarios_take_overrides_in_their_order():
+    env = make("random", backend="sim").unwrapped
+    env.override({"jobs": [transfer(name=name) for name in "wxyz"]})
+    env.override({"jobs.3.size": "5kB"})
+    env.override({"jobs": [transfer(name=name) for name in "abc"]})
+    env.override({"jobs.0": None})
+    env.override({"jobs.0": None})
+    env.reset(seed=0)
+    assert [job.name for job in env.scenario.jobs] == ["c"]
+
+
 @pytest.mark.parametrize("copier", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize("scenario", ["random", [SMALL, LARGE]])
 def test_a_copy_goes_on_alone(scenario, copier):
