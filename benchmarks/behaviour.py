@@ -26,7 +26,13 @@ from dc_gym.cli import main
 INPUTS = Path(dc_gym.__file__).parents[1] / "inputs"
 AGENTS = ("tcp", "random", "static:0.4", "aimd", "fair_share", "least_remaining", "ppo")
 SEEDS = range(2)
-LEFT_OUT = ("suites", "websearch")  # the latter takes minutes
+# The suites, and the scenarios that take minutes each.
+LEFT_OUT = "suites", "websearch", "tasks/roce_web", "tasks/roce_hadoop", "tasks/stream_datacenter"
+
+
+def backend_for(scenario):
+    """As packets, an LLM job would take hours."""
+    return "flow" if "llm" in scenario else "sim"
 
 
 def digest(parts):
@@ -36,7 +42,7 @@ def digest(parts):
 def steps(scenario, agent_name):
     """What the env hands to an agent, and what it is handed back."""
     seen = defaultdict(list)
-    with dc_gym.DataCenterEnv(scenario, "sim", reward="progress") as env:
+    with dc_gym.DataCenterEnv(scenario, backend_for(scenario), reward="progress") as env:
         agent = dc_gym.load_agent(agent_name, env)
         for seed in SEEDS:
             agent.reset(seed)
@@ -56,8 +62,8 @@ def steps(scenario, agent_name):
 def saved(scenario, agent_name):
     """What `dc-gym run` stores."""
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        options = ["--backend", "sim", "--episodes", str(len(SEEDS)), "--output", folder]
-        command = ["dc-gym", "run", scenario, "--agent", agent_name, *options]
+        options = ["--backend", backend_for(scenario), "--episodes", str(len(SEEDS))]
+        command = ["dc-gym", "run", scenario, "--agent", agent_name, "--output", folder, *options]
         with mock.patch("sys.argv", command), contextlib.suppress(SystemExit):
             main()
         episodes = json.loads(Path(folder, "summary.json").read_text())["episodes"]
@@ -75,6 +81,6 @@ if __name__ == "__main__":
             try:
                 recorded = steps(name, agent) | saved(name, agent)
             except dc_gym.InputError:
-                print(name, "is refused by the simulator")
+                print(name, agent, "is refused by the simulator")
                 break
             print(name, agent, *(f"{what}={digest(parts)}" for what, parts in recorded.items()))
