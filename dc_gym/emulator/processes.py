@@ -51,9 +51,9 @@ class _LineReader:
         self._loop, self._fd, self._on_line, self._max_bytes = loop, fd, on_line, max_bytes
         self._partial = bytearray()
         os.set_blocking(fd, False)
-        loop.watch(fd, self._read)
+        loop.watch(fd, self.read)
 
-    def _read(self) -> bool:
+    def read(self) -> bool:
         try:
             chunk = os.read(self._fd, 65536)
         except BlockingIOError:
@@ -75,7 +75,7 @@ class _LineReader:
     def drain(self) -> bytes:
         """Read what is left and stop. Returns an unfinished last line."""
         for _ in range(_DRAIN_READS):
-            if not self._read():
+            if not self.read():
                 break
         self._loop.unwatch(self._fd)
         return bytes(self._partial[: self._max_bytes])
@@ -145,8 +145,10 @@ class Worker:
                     found.append(process)
         return found
 
-    def reap_if_dying(self) -> None:
-        """A dying process closes its sockets a moment before its exit can be seen."""
+    def catch_up(self) -> None:
+        """Hear what it has sent, and reap it if it is dying: its sockets close before it exits."""
+        if self.alive and not self._reaping:
+            self._messages.read()
         dying = self.alive and int(stat_fields(self.pid)[6]) & _PF_EXITING
         if dying and not self._reaping:
             exit_watch = select.poll()

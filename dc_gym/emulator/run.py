@@ -72,6 +72,7 @@ class Run(ABC, Generic[AnyJob]):
         self.broken_hosts: set[str] = set()  # whose native library a fault has damaged
         self.after_rounds: dict[int, list[Callable[[], None]]] = {}  # faults that wait for a round
         self._events: list[dict[str, Any]] = []
+        self._unjudged: list[Worker] = []
         self.started = self.ended = False
         self._last_done_seconds = 0.0
         self._final_state: JobState | None = None
@@ -183,11 +184,19 @@ class Run(ABC, Generic[AnyJob]):
         if message["event"] == "note":
             self.note(worker, at=message["note_at"], **message["note"])
         elif message["event"] == "error" and not self.ended:
-            for other in [other for other in self.workers if "error" not in other.report]:
-                other.reap_if_dying()  # its death would be the cause, and this error the symptom
-            self.note(worker, "error", message["error"], at=message["error_at"])
+            self._unjudged.append(worker)
+            if len(self._unjudged) == 1:  # or else the call that is judging has just heard it
+                self._judge_errors()
+
+    def _judge_errors(self) -> None:
+        """In the order in which they were raised, since the first to be read may be a symptom."""
+        for other in [other for other in self.workers if "error" not in other.report]:
+            other.catch_up()
+        failed, self._unjudged = self._unjudged, []
+        for worker in sorted(failed, key=lambda worker: worker.report["error_at"]):
+            self.note(worker, "error", worker.report["error"], at=worker.report["error_at"])
             if not self.ended:
-                self.on_failure(worker, message["error"])
+                self.on_failure(worker, worker.report["error"])
 
     def on_output(self, worker: Worker, line: str) -> None:
         """Called with each line that a worker prints."""
