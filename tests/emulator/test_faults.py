@@ -4,7 +4,7 @@ import pytest
 
 import dc_gym
 from dc_gym.runs.episode import play
-from tests.helpers import boosting, star, transfer
+from tests.helpers import ROOT, boosting, star, transfer
 
 emulator = pytest.mark.emulator
 LINK = ["h0", "s0"]
@@ -102,3 +102,10 @@ def test_an_impaired_link_is_whole_again_after_a_reset():
 def test_a_fault_that_cannot_strike_is_refused(fault, words):
     with pytest.raises(dc_gym.InputError, match=words):
         dc_gym.load_scenario(star(boosting(name="model"), transfer(name="copy"), faults=[fault]))
+
+
+@emulator
+@pytest.mark.unhurried
+def test_the_first_error_to_be_raised_is_the_jobs_whichever_is_read_first(tmp_path):
+    job = run({"kind": f"{ROOT}/tests/emulator/two_errors.py:TwoErrors", "folder": str(tmp_path)})
+    assert job["error"] == "cause on h0: the cause"
