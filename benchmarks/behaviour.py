@@ -81,6 +81,6 @@ if __name__ == "__main__":
             try:
                 recorded = steps(name, agent) | saved(name, agent)
             except dc_gym.InputError:
-                print(name, agent, "is refused by the simulator")
+                print(name, "is refused by the simulator")
                 break
             print(name, agent, *(f"{what}={digest(parts)}" for what, parts in recorded.items()))

@@ -147,10 +147,10 @@ class Worker:
 
     def catch_up(self) -> None:
         """Hear what it has sent, and reap it if it is dying: its sockets close before it exits."""
-        if self.alive and not self._reaping:
-            self._messages.read()
-        dying = self.alive and int(stat_fields(self.pid)[6]) & _PF_EXITING
-        if dying and not self._reaping:
+        if not self.alive or self._reaping:
+            return
+        self._messages.read()
+        if int(stat_fields(self.pid)[6]) & _PF_EXITING:
             exit_watch = select.poll()
             exit_watch.register(self._pidfd, select.POLLIN)
             if exit_watch.poll(_DYING_MILLISECONDS):
